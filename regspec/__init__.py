@@ -1,0 +1,1 @@
+"""A small language and runner for regression analyses that can be trusted and reviewed."""

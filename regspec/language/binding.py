@@ -1,0 +1,117 @@
+"""Nodes to typed records: each value is converted by the type that its option declares."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import MISSING, Field
+from types import NoneType, UnionType
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin
+
+from regspec.errors import Position, Problems, RegspecError
+from regspec.language.expressions import constant, expression
+from regspec.language.nodes import Mapping, Node, Scalar, Sequence
+from regspec.options.record import Condition, Formula, Record, Term
+from regspec.phrases import choices, exact, suggestion
+from regspec.tree import Chain, Expr, Name
+
+R = TypeVar("R", bound=Record)
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+def bind(kind: type[R], what: str, pairs: Iterable[tuple[Scalar, Node]], at: Position, **fixed: Any) -> R:
+    """Build a record from its options, reporting every wrong one."""
+    problems, declared = Problems(), kind.options()
+    values, places = {}, {}
+    for key, node in pairs:
+        if key.text not in declared:
+            known = [name for name in declared if name != kind.head]
+            problems.add(f"{what} has no option {key.text}", key.at, suggestion(key.text, known, "options"))
+        elif key.text in places:
+            problems.add(f"{key.text} is given twice", key.at)
+        else:
+            places[key.text] = node.at
+            with problems.gathering():
+                values[key.text] = _convert(declared[key.text].type, node, declared[key.text])
+    problems.raise_any()
+    for name, option in declared.items():
+        if option.default is MISSING and name not in values:
+            problems.add(f"{what} needs its {name}", at, option.metadata["about"])
+    problems.raise_any()
+    record = kind(at=at, places=places, **values, **fixed)
+    record.validate()
+    return record
+
+
+def plain(scalar: Scalar) -> str:
+    """A name or a value, without the backticks that it may be written in."""
+    text = scalar.text
+    return text[1:-1] if len(text) > 2 and text[0] == text[-1] == "`" and "`" not in text[1:-1] else text
+
+
+def _convert(kind: Any, node: Node, option: Field[Any]) -> Any:
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin in (Union, UnionType):
+        kinds = [one for one in arguments if one is not NoneType]
+        return _convert(kinds[-1] if isinstance(node, Mapping) else kinds[0], node, option)
+    if origin is tuple:
+        items = node.items if isinstance(node, Sequence) else (node,)
+        return tuple(_convert(arguments[0], item, option) for item in items)
+    if origin is dict:
+        if not isinstance(node, Mapping):
+            raise RegspecError(f"{option.name} takes names with values", node.at, "For example { a = 1, b = 2 }.")
+        return {plain(key): _convert(arguments[1], value, option) for key, value in node.pairs}
+    if not isinstance(node, Scalar):
+        hint = "Text that starts with a bracket needs quotes." if kind is str else ""
+        raise RegspecError(f"{option.name} takes a single value here", node.at, hint)
+    return _choice(node, arguments, option.name) if origin is Literal else _scalar(kind, node, option)
+
+
+def _scalar(kind: Any, node: Scalar, option: Field[Any]) -> Any:
+    if kind is str:
+        return node.text if node.quoted and option.name in ("title", "reason", "statement") else plain(node)
+    if kind is Name:
+        return Name(plain(node), at=node.at)
+    if kind is bool:
+        if node.text.lower() not in _BOOLEANS:
+            raise RegspecError(f"{option.name} is true or false, not {node.text}", node.at)
+        return _BOOLEANS[node.text.lower()]
+    if kind in (int, float):
+        return _number(node, option, whole=kind is int)
+    if kind is Formula:
+        return _formula(node)
+    try:
+        return expression(node)
+    except RegspecError:
+        if kind is Term and node.quoted:
+            return Name(node.text, at=node.at)
+        assert kind in (Term, Condition, Expr)
+        raise
+
+
+def _choice(node: Scalar, allowed: tuple[str, ...], name: str) -> str:
+    for word in allowed:
+        if word.lower() == plain(node).lower():
+            return word
+    hint = f"Use {choices(allowed)}." if len(allowed) < 14 else suggestion(node.text, allowed, "choices")
+    raise RegspecError(f"{name} cannot be {node.text}", node.at, hint)
+
+
+def _number(node: Scalar, option: Field[Any], whole: bool) -> float:
+    try:
+        value = constant(expression(node))
+    except RegspecError:
+        hint = "Write it with a decimal point, and no commas or per cent sign."
+        raise RegspecError(f"{option.name} is a number, not {node.text}", node.at, hint) from None
+    low, high = option.metadata["between"] or (-math.inf, math.inf)
+    if whole and not (low <= value <= high and value.is_integer()):
+        raise RegspecError(f"{option.name} is a whole number from {low:,} to {high:,}, not {node.text}", node.at)
+    if not whole and not low < value < high:
+        span = f"above {exact(low)}" if math.isinf(high) else f"between {exact(low)} and {exact(high)}"
+        raise RegspecError(f"{option.name} is a finite number {span}, not {node.text}", node.at)
+    return int(value) if whole else value
+
+
+def _formula(node: Scalar) -> Chain:
+    parsed = expression(node)
+    if not isinstance(parsed, Chain) or parsed.operators != ("~",):
+        raise RegspecError("a formula needs a ~", node.at, "Write outcome ~ predictor + predictor.")
+    return parsed

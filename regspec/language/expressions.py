@@ -1,0 +1,110 @@
+"""Text to expression trees."""
+
+import math
+import operator
+import re
+from functools import reduce
+
+from lark import Token, Tree
+
+from regspec.errors import Position, RegspecError
+from regspec.language.nodes import Scalar
+from regspec.language.parser import Locate, parse_tree
+from regspec.tree import (
+    ESCAPES,
+    LEFT_ASSOCIATIVE,
+    PRECEDENCE,
+    Call,
+    Chain,
+    Constant,
+    Expr,
+    Items,
+    Level,
+    Name,
+    Number,
+    Text,
+    Unary,
+)
+
+_SPELLINGS = {"|": "or", "||": "or", "&": "and", "&&": "and", "!": "not", "**": "^", "TRUE": "true", "FALSE": "false"}
+_UNESCAPES = {escaped: character for character, escaped in ESCAPES.items()} | {"\\'": "'"}
+_ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "^": math.pow}
+
+
+def expression(scalar: Scalar) -> Expr:
+    locate = _locator(scalar)
+    return _build(parse_tree(_one_line(scalar.text), "value", locate), locate)
+
+
+def unquote(text: str) -> str:
+    """The content of a string or a backticked name; anything else as it is."""
+    if text[:1] == "`":
+        return text[1:-1]
+    return re.sub(r"\\.", lambda pair: _UNESCAPES.get(pair[0], pair[0]), text[1:-1]) if text[:1] in "\"'" else text
+
+
+def constant(node: Expr) -> float:
+    """The value of arithmetic on plain numbers."""
+    try:
+        match node:
+            case Number(value):
+                return value
+            case Unary("-" | "+" as sign, operand):
+                return -constant(operand) if sign == "-" else constant(operand)
+            case Chain(operators, operands) if operators[0] in _ARITHMETIC:
+                first = constant(operands[0])
+                return reduce(lambda so_far, step: _ARITHMETIC[step[0]](so_far, constant(step[1])), node.steps, first)
+    except (ArithmeticError, ValueError):
+        raise RegspecError(f"{node} is not a finite number", node.at) from None
+    raise RegspecError(f"expected a number, found {node}", node.at)
+
+
+def _one_line(text: str) -> str:
+    """Comments and line ends as spaces, since a value that spans lines is still one expression."""
+    quoted_or_skipped = r"""("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`\n]*`)|#[^\n]*|\n"""
+    return re.sub(quoted_or_skipped, lambda found: found[1] or " " * len(found[0]), text)
+
+
+def _locator(scalar: Scalar) -> Locate:
+    """Finds each character of a value in the file, past any quotes, escapes and folded lines."""
+    source, offset = scalar.at.source, scalar.at.offset + scalar.quoted
+    offsets = []
+    for character in scalar.text:
+        found = -1 if character.isspace() else source.text.find(character, offset, offset + 200)
+        offsets.append(max(found, offset))
+        offset = max(found + 1, offset)
+    return lambda index: Position(source, offsets[index] if index < len(offsets) else offset)
+
+
+def _build(tree: Tree[Token], locate: Locate) -> Expr:
+    at = locate(tree.meta.start_pos)
+    words = [str(child) for child in tree.children if isinstance(child, Token)]
+    branches = [child for child in tree.children if isinstance(child, Tree)]
+    if tree.data == "call":
+        given = [(branch.children[0], _build(branch, locate)) for branch in branches]
+        keywords = tuple((str(key), value) for key, value in given if key)
+        return Call(words[0], tuple(value for key, value in given if not key), keywords, at=at)
+    parts = tuple(_build(branch, locate) for branch in branches)
+    symbols = tuple(_SPELLINGS.get(word, word) for word in words)
+    match tree.data:
+        case "value" | "argument":
+            return parts[0]
+        case "number":
+            return Number(float(words[0]), at=at)
+        case "text":
+            return Text(unquote(words[0]), at=at)
+        case "name":
+            return Name(unquote(words[0]), at=at)
+        case "constant":
+            return Number(math.inf, at=at) if words[0] == "Inf" else Constant(symbols[0], at=at)
+        case "items":
+            return Items(parts, at=at)
+        case "level":
+            level = words[0][1:-1].strip()
+            return Level(parts[0], unquote(level) if re.fullmatch(r"([\"']).*\1", level) else level, at=at)
+        case "unary":
+            return Unary(symbols[0], parts[0], at=at)
+    first = parts[0]
+    if isinstance(first, Chain) and symbols[0] in LEFT_ASSOCIATIVE and first.precedence == PRECEDENCE[symbols[0]]:
+        return Chain(first.operators + symbols, first.operands + parts[1:], at=at)  # (a + b) + c is a + b + c
+    return Chain(symbols, parts, at=at)

@@ -1,0 +1,126 @@
+"""R's formula algebra: from a tree to an ordered list of terms."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from regspec import limits
+from regspec.errors import RegspecError
+from regspec.phrases import suggestion
+from regspec.tree import DOT, Call, Chain, Expr, Name, Number, Unary
+
+# The variables that are multiplied together, in the order in which the formula first names them.
+Term = tuple[Expr, ...]
+_Set = frozenset[int]
+
+
+@dataclass(frozen=True)
+class Terms:
+    terms: tuple[Term, ...] = ()
+    intercept: bool = True
+
+    @property
+    def variables(self) -> list[Expr]:
+        return list(dict.fromkeys(variable for term in self.terms for variable in term))
+
+    def __str__(self) -> str:
+        parts = [":".join(map(str, term)) for term in self.terms]
+        return " + ".join(parts if self.intercept else ["0", *parts]) or "1"
+
+
+def label(term: Term) -> str:
+    return ":".join(variable.label for variable in term)
+
+
+def expand(side: Expr, dot: Terms | None = None, left_out: Iterable[str] = ()) -> Terms:
+    """`dot` is what `.` stands for, or None if that is not known yet. `left_out` may be removed though absent."""
+    algebra = _Algebra(dot, {Name(name) for name in left_out})
+    found = sorted(algebra.terms(side), key=len)
+    variables = list(algebra.variables)
+    return Terms(tuple(tuple(variables[index] for index in sorted(term)) for term in found), algebra.intercept)
+
+
+class _Algebra:
+    def __init__(self, dot: Terms | None, left_out: set[Expr]) -> None:
+        self.dot, self.left_out = dot, left_out
+        self.variables: dict[Expr, int] = {}
+        self.intercept = True
+        self.removing = False
+
+    def term(self, *variables: Expr) -> _Set:
+        return frozenset(self.variables.setdefault(variable, len(self.variables)) for variable in variables)
+
+    def terms(self, node: Expr) -> list[_Set]:
+        match node:
+            case _ if node == DOT and self.dot:
+                self.intercept &= self.dot.intercept
+                return [self.term(*term) for term in self.dot.terms]
+            case Number(0 | 1 as value):
+                self.intercept = bool(value) != self.removing
+                return []
+            case _ if node == DOT or isinstance(node, Name | Call):
+                return [self.term(node)]
+            case Unary("+", operand):
+                return self.terms(operand)
+            case Unary("-", operand):
+                return self.remove([], operand)
+            case Chain(("^",), (base, power)):
+                return self.power(node, base, power)
+            case Chain(operators, operands) if operators[0] in "+-*/:":
+                found = self.terms(operands[0])
+                for operator, operand in node.steps:
+                    found = self.combine(found, operator, operand)
+                return found
+        hint = "Bars are for mixed models: use the mixed remedy." if " or " in str(node) else ""
+        raise RegspecError(f"{node} is not a term", node.at, hint or f"For arithmetic, write I({node}).")
+
+    def combine(self, left: list[_Set], operator: str, operand: Expr) -> list[_Set]:
+        if operator == "-":
+            return self.remove(left, operand)
+        right = self.terms(operand)
+        if operator != "+" and not (left and right):
+            raise RegspecError(f"{operator} needs a term on each side", operand.at, "For arithmetic, use I().")
+        match operator:
+            case "+":
+                return _unique([*left, *right], operand)
+            case ":":
+                return _cross(left, right, operand)
+            case "*":
+                return _unique([*left, *right, *_cross(left, right, operand)], operand)
+        return _unique([*left, *_cross([frozenset().union(*left)], right, operand)], operand)
+
+    def remove(self, terms: list[_Set], operand: Expr) -> list[_Set]:
+        self.removing = not self.removing
+        unwanted = set(self.terms(operand))
+        self.removing = not self.removing
+        unknown_dot = not self.dot and DOT in self.variables
+        if unwanted and unwanted.isdisjoint(terms) and operand not in self.left_out and not unknown_dot:
+            variables = list(self.variables)
+            known = [label(tuple(variables[index] for index in sorted(term))) for term in terms]
+            message = f"{operand} cannot be removed, as it is not in the model"
+            raise RegspecError(message, operand.at, suggestion(operand.label, known, "terms before it"))
+        return [term for term in terms if term not in unwanted]
+
+    def power(self, node: Expr, base: Expr, power: Expr) -> list[_Set]:
+        terms = self.terms(base)
+        if len(terms) < 2 and DOT not in base.walk():
+            raise RegspecError(f"in a formula, {node} crosses terms and is not a power", node.at, f"Write I({node}).")
+        if not isinstance(power, Number) or power.value < 1 or not power.value.is_integer():
+            raise RegspecError("terms can be crossed only to a whole power", power.at, f"For arithmetic, write I({node}).")
+        found = terms
+        for _ in range(min(int(power.value), len(terms)) - 1):
+            found = _cross(terms, found, node)
+        return found
+
+
+def _cross(left: list[_Set], right: list[_Set], node: Expr) -> list[_Set]:
+    found: list[_Set] = []
+    for one in left:
+        found = _unique([*found, *(one | other for other in right)], node)
+    return found
+
+
+def _unique(terms: list[_Set], node: Expr) -> list[_Set]:
+    found = list(dict.fromkeys(terms))
+    if len(found) > limits.TERMS:
+        raise RegspecError(f"the formula expands past the limit of {limits.TERMS:,} terms", node.at)
+    return found

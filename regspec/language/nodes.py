@@ -1,0 +1,53 @@
+"""What both syntaxes are read into. Values stay text until an option's type says what they are."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from regspec.errors import Position, RegspecError
+
+
+@dataclass(frozen=True)
+class Scalar:
+    text: str
+    at: Position
+    quoted: bool = False
+
+
+@dataclass(frozen=True)
+class Sequence:
+    items: tuple["Node", ...]
+    at: Position
+
+
+@dataclass(frozen=True)
+class Mapping:
+    pairs: tuple[tuple[Scalar, "Node"], ...]
+    at: Position
+
+
+Node = Scalar | Sequence | Mapping
+
+
+@dataclass(frozen=True)
+class Statement:
+    """`keyword name = head { options }`, where all but the keyword may be absent."""
+
+    keyword: Scalar
+    name: Scalar | None = None
+    head: Node | None = None
+    options: tuple[tuple[Scalar, Node], ...] = field(default=())
+    # It could not be read, and that has been reported.
+    broken: bool = False
+
+
+def mapping(pairs: Iterable[tuple[Scalar, Node]], at: Position) -> Mapping:
+    seen: dict[str, tuple[Scalar, Node]] = {}
+    for key, value in pairs:
+        if key.text in seen:
+            raise repeated(key.text, key.at, seen[key.text][0].at)
+        seen[key.text] = key, value
+    return Mapping(tuple(seen.values()), at)
+
+
+def repeated(what: str, at: Position, first: Position) -> RegspecError:
+    return RegspecError(f"{what} is given twice", at, f"The first is on line {first.line}. Remove or rename one.")

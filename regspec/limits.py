@@ -1,0 +1,12 @@
+"""The largest input that regspec takes. docs/language.md lists these."""
+
+SPEC_BYTES = 200_000
+NESTING = 50
+YAML_NODES = 50_000
+FITS = 200
+TERMS = 2_000
+DESIGN_COLUMNS = 5_000
+BASIS_COLUMNS = 100
+REPLICATES = 1_000_000
+# A fit holds its design, its Q factor and one more matrix of that size at a time, beside the data.
+DESIGN_SHARE_OF_MEMORY = 1 / 6

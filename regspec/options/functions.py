@@ -1,0 +1,118 @@
+"""The functions that an expression may call, and what each takes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from regspec.errors import RegspecError
+from regspec.phrases import suggestion
+from regspec.tree import Call, Expr, Name
+
+Kind = Literal["row", "column", "basis", "fit"]
+
+
+@dataclass(frozen=True)
+class Signature:
+    kind: Kind
+    required: tuple[str, ...] = ("x",)
+    optional: tuple[str, ...] = ()
+    # Given by name only, so that min(a, b) is an error and not a minimum by group.
+    named: tuple[str, ...] = ()
+    variadic: bool = False
+
+    def usage(self, function: str) -> str:
+        first = ["a, b, ..."] if self.variadic else self.required
+        return f"{function}({', '.join([*first, *(f'{name} = ...' for name in self.optional + self.named)])})"
+
+
+def _each(names: str, signature: Signature) -> dict[str, Signature]:
+    return dict.fromkeys(names.split(), signature)
+
+
+FUNCTIONS = {
+    "log": Signature("row", optional=("base",)),
+    **_each("log2 log10 log1p exp sqrt abs sin cos floor ceiling", Signature("row")),
+    "round": Signature("row", optional=("digits",)),
+    **_each("row_mean row_sum", Signature("row", (), named=("min_valid",), variadic=True)),
+    **_each("mean median sd min max sum center scale rank", Signature("column", named=("by",))),
+    "quantile": Signature("column", ("x", "p"), named=("by",)),
+    "n": Signature("column", (), ("x",), ("by",)),
+    "winsorize": Signature("column", optional=("lower", "upper"), named=("by",)),
+    "if_else": Signature("row", ("condition", "yes", "no")),
+    "case_when": Signature("row", (), named=("default",), variadic=True),
+    "coalesce": Signature("row", (), variadic=True),
+    **_each("is_missing number factor I year month", Signature("row")),
+    "cut": Signature("row", ("x", "breaks"), ("labels", "closed")),
+    "date": Signature("row", optional=("format",)),
+    "poly": Signature("basis", ("x", "degree"), named=("raw",)),
+    **_each("ns bs", Signature("basis", ("x", "df"))),
+    **_each("fitted residual rstandard rstudent hat cook dffits covratio", Signature("fit", ())),
+}
+
+_FROM_R_AND_STATA = {
+    "c": "Write a list in brackets, as in [1, 2, 3].",
+    "offset": "Give it as an option of a model with a family: { offset = log(exposure) }.",
+    "s": "For a smooth, use ns(x, df) or the gam remedy.",
+    **{
+        theirs: f"Did you mean {ours}?"
+        for ours, names in {
+            "if_else": "ifelse cond",
+            "is_missing": "is.na missing",
+            "factor": "as.factor",
+            "number": "as.numeric real",
+            "date": "as.Date",
+            "log": "ln",
+            "residual": "resid",
+            "cook": "cooks.distance",
+        }.items()
+        for theirs in names.split()
+    },
+}
+
+
+def arguments(call: Call) -> dict[str, Expr]:
+    """A call's arguments by name. Those that a variadic function takes by position are left in the call."""
+    if call.function not in FUNCTIONS:
+        hint = _FROM_R_AND_STATA.get(call.function) or suggestion(call.function, FUNCTIONS, "functions")
+        raise RegspecError(f"unknown function {call.function}", call.at, hint)
+    signature = FUNCTIONS[call.function]
+    usage = f"Write {signature.usage(call.function)}."
+    positional = signature.required + signature.optional
+    if not call.arguments if signature.variadic else len(call.arguments) > len(positional):
+        raise RegspecError(f"{call.function} has the wrong number of arguments", call.at, usage)
+    given = dict(zip(positional, call.arguments, strict=False))
+    for key, value in call.keywords:
+        if key in given:
+            raise RegspecError(f"{call.function} is given {key} twice", value.at, usage)
+        if key not in positional + signature.named:
+            raise RegspecError(f"{call.function} has no argument {key}", value.at, usage)
+        given[key] = value
+    if absent := [name for name in signature.required if name not in given]:
+        raise RegspecError(f"{call.function} needs {absent[0]}", call.at, usage)
+    return given
+
+
+def kind_of(expression: Expr) -> Kind | None:
+    known = isinstance(expression, Call) and FUNCTIONS.get(expression.function)
+    return known.kind if known else None
+
+
+def uses_fit(expression: Expr) -> bool:
+    return any(kind_of(node) == "fit" for node in expression.walk())
+
+
+def uses_other_rows(expression: Expr) -> bool:
+    """Whether a row's value depends on which other rows there are."""
+    return any(kind_of(node) in ("column", "basis") for node in expression.walk())
+
+
+def columns_in(expression: Expr, grouping: bool = True) -> Iterator[Name]:
+    """The columns that an expression reads, with or without those that only group it."""
+    if isinstance(expression, Name):
+        yield expression
+    children = expression.children
+    if isinstance(expression, Call) and not FUNCTIONS[expression.function].variadic:
+        ignored = ("closed",) if grouping else ("closed", "by")
+        children = tuple(value for key, value in arguments(expression).items() if key not in ignored)
+    for child in children:
+        yield from columns_in(child, grouping)

@@ -1,0 +1,83 @@
+"""Models, and the options that they share with remedies."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from regspec.options.record import Condition, Formula, Record, Term, option
+from regspec.phrases import choices
+from regspec.tree import Expr, Name
+
+HcType = Literal["HC0", "HC1", "HC2", "HC3", "HC4", "HC5"]
+ErrorType = Literal[HcType, "CR0", "CR1", "CR1S", "CR2", "CR3", "HAC"]
+Family = Literal["binomial", "poisson", "quasipoisson", "negative_binomial", "gamma", "exponential"]
+Link = Literal["logit", "probit", "cloglog", "log", "identity", "sqrt", "inverse"]
+
+# The first link of each family is its default.
+LINKS: dict[Family, tuple[Link, ...]] = {
+    "binomial": ("logit", "probit", "cloglog", "log", "identity"),
+    "poisson": ("log", "identity", "sqrt"),
+    "quasipoisson": ("log", "identity", "sqrt"),
+    "negative_binomial": ("log", "identity", "sqrt"),
+    "gamma": ("log", "inverse", "identity"),
+    "exponential": ("log",),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ErrorOptions(Record):
+    cluster: Name | None = option("The column that groups dependent rows.", None)
+    order: Name | None = option("For HAC: the column that puts the rows in time order.", None)
+    lags: int | None = option("For HAC: the last lag. By default 4(n/100)^(2/9).", None, between=(0, 10_000))
+
+    def validate_errors(self, kind: str) -> None:
+        if kind.startswith("CR") and not self.cluster:
+            raise self.refuse("type", f"{kind} errors need a cluster", "Add cluster = the column that groups rows.")
+        if self.cluster and not kind.startswith("CR"):
+            raise self.refuse("cluster", f"{kind} errors ignore clusters", "Use CR2, or CR1S to match Stata.")
+        if kind == "HAC" and not self.order:
+            raise self.refuse("type", "HAC errors need an order", "Add order = the column that holds the time.")
+        if kind != "HAC" and (self.order or self.lags is not None):
+            raise self.refuse("order" if self.order else "lags", "order and lags are for HAC errors only")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FamilyOptions(Record):
+    family: Family | None = option("The outcome's distribution, for a generalised linear model.", None)
+    link: Link | None = option("By default logit for binomial, else log.", None)
+    offset: Expr | None = option("A term with its coefficient fixed at 1, such as log(exposure).", None)
+    event: str | None = option("For binomial: the value to model, unless it is 1, true or yes.", None)
+    observed: Expr | None = option("For exponential: true or 1 where the time is not censored.", None)
+
+    def validate(self) -> None:
+        for name, family in (("link", None), ("offset", None), ("event", "binomial"), ("observed", "exponential")):
+            if getattr(self, name) is not None and (not self.family or family not in (None, self.family)):
+                raise self.refuse(name, f"{name} needs " + (f"family = {family}" if family else "a family"))
+        if self.family and self.link and self.link not in LINKS[self.family]:
+            raise self.refuse("link", f"{self.family} has no {self.link} link", f"Use {choices(LINKS[self.family])}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model(FamilyOptions, ErrorOptions):
+    """A regression to fit and check."""
+
+    head = "formula"
+    formula: Formula = option("The outcome and the terms, as in R.")
+    focus: tuple[Term, ...] = option("The terms that the question is about. By default all.", ())
+    se: Literal["classical", ErrorType] | None = option(
+        "The kind of standard error: CR2 with a cluster, HC1 with sampling weights, else classical.", None
+    )
+    weights: Expr | None = option("A weight for each row. Needs weight_type.", None)
+    weight_type: Literal["precision", "sampling", "frequency"] | None = option("What the weights mean.", None)
+    rows: str | None = option("Use only the rows of this other model.", None)
+    where: Condition | None = option("Use only the rows where this is true.", None)
+
+    def validate(self) -> None:
+        super().validate()
+        if self.weights and not self.weight_type:
+            raise self.refuse(
+                "weights",
+                "weights need a weight_type, since each kind gives different standard errors",
+                "Add weight_type = precision (R's lm, Stata's aweight), sampling (pweight) or frequency (fweight).",
+            )
+        if self.weight_type and not self.weights:
+            raise self.refuse("weight_type", "weight_type is given, but no weights")

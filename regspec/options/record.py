@@ -1,0 +1,62 @@
+"""How an option is declared."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import MISSING, Field, dataclass, field, fields
+from typing import Annotated, Any, ClassVar
+
+from regspec.errors import Position, RegspecError
+from regspec.tree import Chain, Expr
+
+Formula = Annotated[Chain, "formula"]
+Term = Annotated[Expr, "term"]
+Condition = Annotated[Expr, "condition"]
+# The same codes for every column, or a list for each column.
+Codes = tuple[str, ...] | dict[str, tuple[str, ...]]
+
+
+def option(
+    about: str,
+    default: Any = MISSING,
+    *,
+    between: tuple[float, float] | None = None,
+    words: tuple[str, ...] = (),
+) -> Any:
+    """`between` includes its ends for whole numbers only. `words` are names that do not mean a column."""
+    return field(default=default, metadata={"about": about, "between": between, "words": words})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    # The option written right after the keyword.
+    head: ClassVar[str | None] = None
+
+    at: Position | None = field(default=None, compare=False, repr=False)
+    places: Mapping[str, Position] = field(default_factory=dict, compare=False, repr=False)
+
+    @classmethod
+    def options(cls) -> dict[str, Field[Any]]:
+        declared = [one for one in fields(cls) if "about" in one.metadata]
+        return {one.name: one for one in sorted(declared, key=lambda one: one.name in ("base", "reason", "skip"))}
+
+    def place(self, name: str) -> Position | None:
+        return self.places.get(name, self.at)
+
+    def refuse(self, name: str, message: str, hint: str = "") -> RegspecError:
+        return RegspecError(message, self.place(name), hint)
+
+    def validate(self) -> None:
+        """Raise if the options contradict each other."""
+
+    def expressions(self) -> Iterator[Expr]:
+        """Every expression and column name among the options."""
+        for name, declared in self.options().items():
+            value = getattr(self, name)
+            for item in value if isinstance(value, tuple) else [value]:
+                if isinstance(item, Expr) and item.label not in declared.metadata["words"]:
+                    yield item
+
+    def needs_one(self, *names: str) -> None:
+        given = [name for name in names if getattr(self, name) not in (None, ())]
+        if len(given) != 1:
+            message = f"give {' or '.join(names)}" + (", not both" if given else "")
+            raise self.refuse(given[-1] if given else "", message)

@@ -1,0 +1,87 @@
+"""A whole spec, and its remaining statements."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from regspec.errors import Source
+from regspec.options.checks import Check
+from regspec.options.data import Data, Step
+from regspec.options.models import Model
+from regspec.options.record import Record, option
+from regspec.options.remedies import Remedy
+from regspec.tree import Expr
+
+FigureName = Literal[
+    "fit",
+    "outcome",
+    "residuals_fitted",
+    "residuals_predictors",
+    "added_variable",
+    "component_residual",
+    "pairs",
+    "scale_location",
+    "qq",
+    "histogram",
+    "residuals_order",
+    "residuals_leverage",
+    "cook",
+    "half_normal",
+    "dfbetas",
+    "correlations",
+    "boxcox",
+    "smooths",
+    "bootstrap",
+    "comparison",
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(Record):
+    """Statements of one value."""
+
+    title: str = option("The heading of the summary.", "")
+    seed: int = option("The start of every random stream.", 1, between=(0, 2**53))
+    confidence: float = option("The level of every interval.", 0.95, between=(0, 1))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Claim(Record):
+    """A conclusion that must survive the remedies."""
+
+    head = "claim"
+    claim: Expr = option("A coefficient, > or <, and a number.")
+    fits: tuple[str, ...] = option("The fits to test. By default the original and the remedies built on it.", ())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Figures(Record):
+    """Which figures to draw."""
+
+    include: tuple[FigureName, ...] | None = option("The figures. By default each check draws its own.", None)
+    fits: tuple[str, ...] | None = option("The fits to draw. By default all.", None)
+    format: tuple[Literal["png", "svg", "pdf"], ...] = option("The file formats.", ("png",))
+    dpi: int = option("Dots per inch.", 150, between=(30, 1200))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spec:
+    settings: Settings
+    data: Data
+    steps: tuple[Step, ...]
+    models: dict[str, Model]
+    checks: dict[str, Check]
+    remedies: dict[str, Remedy]
+    claims: tuple[Claim, ...]
+    figures: Figures
+    source: Source = field(compare=False)
+
+    def analyses(self) -> Iterator[Record]:
+        """The records that read columns once every step has run."""
+        yield from self.models.values()
+        yield from (check for check in self.checks.values() if not check.skip)
+        yield from self.remedies.values()
+
+    def model_of(self, name: str) -> str:
+        """The model that a fit is built on, through any chain of remedies."""
+        return self.model_of(self.remedies[name].base) if name in self.remedies else name

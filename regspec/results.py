@@ -1,0 +1,166 @@
+"""Plain records of a run, to and from results.json. A number that does not exist is NaN here and null there."""
+
+import json
+import math
+import types
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import Any, Literal, get_args, get_origin
+
+FORMAT = 1
+ORIGINAL = "original"
+NAN = math.nan
+
+Verdict = Literal["ok", "minor", "problem", "not_assessed"]
+Answer = Literal["fixed", "accommodated", "unresolved"]
+
+
+@dataclass(frozen=True)
+class Dropped:
+    step: str
+    reason: str
+    count: int
+    ids: list[str]
+
+
+@dataclass(frozen=True)
+class Changed:
+    """The cases whose value a `let` overwrote."""
+
+    step: str
+    reason: str
+    count: int
+    ids: list[str]
+
+
+@dataclass(frozen=True)
+class Rows:
+    read: int
+    used: int
+    dropped: list[Dropped]
+    changed: list[Changed]
+
+
+@dataclass(frozen=True)
+class Test:
+    statistic: float = NAN
+    df: float = NAN
+    df2: float = NAN
+    p: float = NAN
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    verdict: Verdict
+    reason: str
+    tests: dict[str, Test] = field(default_factory=dict)
+    terms: dict[str, dict[str, float]] = field(default_factory=dict)
+    sizes: dict[str, float] = field(default_factory=dict)
+    flagged: dict[str, list[str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Coefficient:
+    estimate: float = NAN
+    se: float = NAN
+    statistic: float = NAN
+    df: float = NAN
+    p: float = NAN
+    low: float = NAN
+    high: float = NAN
+    acceleration: float = NAN
+    shift: float = NAN
+    # The first fit in which this column measures the same thing. The shift is from that fit.
+    comparable_with: str | None = None
+
+
+@dataclass(frozen=True)
+class FitResult:
+    method: str
+    base: str | None = None
+    error: str | None = None
+    notes: list[str] = field(default_factory=list)
+    reason: str = ""
+    formula: str = ""
+    scale: str = ""
+    ratio: str | None = None
+    errors: str = ""
+    focus: list[str] = field(default_factory=list)
+    n: int | None = None
+    dropped: list[Dropped] = field(default_factory=list)
+    df_residual: float = NAN
+    sigma: float = NAN
+    r_squared: float = NAN
+    adj_r_squared: float = NAN
+    log_likelihood: float = NAN
+    aic: float = NAN
+    aic_original_scale: float = NAN
+    aic_comparable_with: str | None = None
+    f_test: Test = Test()
+    against_base: Test | None = None
+    parameters: dict[str, float] = field(default_factory=dict)
+    coefficients: dict[str, Coefficient] = field(default_factory=dict)
+    readings: dict[str, str] = field(default_factory=dict)
+    joint_tests: dict[str, Test] = field(default_factory=dict)
+    checks: dict[str, CheckResult] = field(default_factory=dict)
+    answers: dict[str, Answer] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ClaimResult:
+    claim: str
+    holds: bool
+    tested_in: list[str]
+    fails_in: list[str]
+    skipped: list[str]
+
+
+@dataclass(frozen=True)
+class Results:
+    format: int
+    title: str
+    confidence: float
+    rows: Rows
+    fits: dict[str, FitResult]
+    claims: list[ClaimResult]
+
+    @property
+    def succeeded(self) -> bool:
+        return all(claim.holds for claim in self.claims) and not any(fit.error for fit in self.fits.values())
+
+    def model_of(self, name: str) -> str:
+        """The model that a fit is built on, through any chain of remedies."""
+        base = self.fits[name].base
+        return self.model_of(base) if base else name
+
+    def to_json(self) -> str:
+        return json.dumps(_plain(self), indent=2, allow_nan=False) + "\n"
+
+    @staticmethod
+    def from_json(text: str | bytes) -> "Results":
+        results: Results = _typed(Results, json.loads(text))
+        return results
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, float):
+        return float(value) + 0.0 if math.isfinite(value) else None
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return value if value and isinstance(value[0], str) else [_plain(item) for item in value]
+    return _plain(vars(value)) if is_dataclass(value) else value
+
+
+def _typed(kind: Any, value: Any) -> Any:
+    if value is None:
+        return NAN if kind is float else None
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin is types.UnionType:
+        return _typed(arguments[0], value)
+    if origin is dict:
+        return {key: _typed(arguments[1], item) for key, item in value.items()}
+    if origin is list and arguments[0] is not str:
+        return [_typed(arguments[0], item) for item in value]
+    if isinstance(kind, type) and is_dataclass(kind):
+        return kind(**{one.name: _typed(one.type, value[one.name]) for one in fields(kind) if one.name in value})
+    return value
