@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from regspec.errors import Position
 from regspec.phrases import exact
@@ -176,6 +176,18 @@ class Call(Expr):
 
 
 DOT = Constant(".")
+
+
+def with_dot(node: Expr, value: Expr) -> Expr:
+    """`node` with `value` in place of each dot."""
+    match node:
+        case Unary():
+            return replace(node, operand=with_dot(node.operand, value))
+        case Chain():
+            return replace(node, operands=tuple(with_dot(operand, value) for operand in node.operands))
+        case Call():
+            return replace(node, arguments=tuple(with_dot(argument, value) for argument in node.arguments))
+    return value if node == DOT else node
 
 
 def binary(left: Expr, operator: str, right: Expr) -> Chain:

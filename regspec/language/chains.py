@@ -33,7 +33,9 @@ class _Traits:
 
 
 def settle_model(model: Model) -> Model:
-    usual = "CR2" if model.cluster else "HAC" if model.order else "HC1" if model.weight_type == "sampling" else "classical"
+    usual = (
+        "CR2" if model.cluster else "HAC" if model.order else "HC1" if model.weight_type == "sampling" else "classical"
+    )
     se = model.se or usual
     model.validate_errors(se)
     if se == "classical" and model.weight_type == "sampling":
@@ -75,9 +77,13 @@ def _check_links(
         parent, what = parents[name], "fit" if option == "base" else "model"
         if parent is not None and parent not in parents:
             others = [other for other in parents if other != name]
-            problems.add(f"there is no {what} named {parent}", record.place(option), suggestion(parent, others, what + "s"))
+            problems.add(
+                f"there is no {what} named {parent}", record.place(option), suggestion(parent, others, what + "s")
+            )
         elif name not in reached and all(other is None or other in parents for other in parents.values()):
-            problems.add(f"the chain of {option} from {name} runs in a cycle", record.place(option), "End it at a model.")
+            problems.add(
+                f"the chain of {option} from {name} runs in a cycle", record.place(option), "End it at a model."
+            )
             return
 
 
@@ -116,7 +122,9 @@ def _settle(remedy: r.Remedy, base: _Traits) -> tuple[r.Remedy, _Traits]:
             se = remedy.se or ("HC3" if estimated and base.errors == "classical" else None)
             variance = remedy.variance or (() if remedy.weights else (Name("fitted"),))
             traits = replace(base, errors=se, cluster=None) if se else base
-            return replace(remedy, se=se, variance=variance), replace(traits, weights="estimated" if estimated else "precision")
+            return replace(remedy, se=se, variance=variance), replace(
+                traits, weights="estimated" if estimated else "precision"
+            )
         case r.Bootstrap():
             if base.errors == "HAC":
                 raise _refusal(remedy, "whose rows are serially correlated", "Resampling would break their order.")
@@ -139,10 +147,12 @@ def _settle(remedy: r.Remedy, base: _Traits) -> tuple[r.Remedy, _Traits]:
 
 def _check_inherited(remedy: r.Remedy, fit: _Traits) -> None:
     """A way of resampling must suit the fit, whether the remedy chose it or inherited it."""
-    if fit.errors in ("residuals", "wild") and fit.estimator in ("glm", "mixed"):
+    if fit.estimator in {"residuals": ("glm", "mixed"), "wild": ("glm", "mixed", "quantile")}.get(fit.errors, ()):
         raise _refusal(remedy, f"as a {fit.estimator} fit has no {fit.errors} bootstrap", "Use resample = cases.")
     if fit.errors == "residuals" and (fit.cluster or fit.weights == "sampling"):
         raise _refusal(remedy, "as clustered or sampled residuals cannot be swapped", "Use resample = cases or wild.")
-    if fit.errors == "permutation" and (fit.cluster or fit.estimator != LINEAR or fit.weights in ("estimated", "sampling")):
+    if fit.errors == "permutation" and (
+        fit.cluster or fit.estimator != LINEAR or fit.weights in ("estimated", "sampling")
+    ):
         why = "as a permutation needs least squares on independent rows with no estimated or sampling weights"
         raise _refusal(remedy, why, "Use a bootstrap.")

@@ -105,7 +105,9 @@ class _Algebra:
         if len(terms) < 2 and DOT not in base.walk():
             raise RegspecError(f"in a formula, {node} crosses terms and is not a power", node.at, f"Write I({node}).")
         if not isinstance(power, Number) or power.value < 1 or not power.value.is_integer():
-            raise RegspecError("terms can be crossed only to a whole power", power.at, f"For arithmetic, write I({node}).")
+            raise RegspecError(
+                "terms can be crossed only to a whole power", power.at, f"For arithmetic, write I({node})."
+            )
         found = terms
         for _ in range(min(int(power.value), len(terms)) - 1):
             found = _cross(terms, found, node)

@@ -46,7 +46,9 @@ def _compose(source: Source) -> Node:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         hint = "Indent with spaces, and quote a value that holds ': ' or starts with a symbol."
-        raise RegspecError(f"not valid YAML: {error.problem}", Position(source, mark.index if mark else 0), hint) from None
+        raise RegspecError(
+            f"not valid YAML: {error.problem}", Position(source, mark.index if mark else 0), hint
+        ) from None
     except yaml.reader.ReaderError as error:
         raise RegspecError("not valid YAML: a control character", Position(source, error.position)) from None
     except (ValueError, OverflowError):
@@ -129,9 +131,13 @@ def _split(body: Node, head: str | None) -> tuple[Node | None, tuple[tuple[Scala
 def _step(item: Node) -> Statement:
     keywords = [key for key, _ in item.pairs if key.text in STEPS] if isinstance(item, Mapping) else []
     if len(keywords) != 1:
-        raise RegspecError("a step has one of let, keep and factor", item.at, "Start each step with a dash: - keep: x > 0")
+        raise RegspecError(
+            "a step has one of let, keep and factor", item.at, "Start each step with a dash: - keep: x > 0"
+        )
     head, options = _split(item, keywords[0].text)
     if keywords[0].text == "let" and isinstance(head, Scalar) and (found := _BINDING.match(head.text)):
         rest = Position(head.at.source, head.at.offset + head.quoted + found.end())
-        return Statement(keywords[0], Scalar(unquote(found[1]), head.at), Scalar(head.text[found.end() :], rest), options)
+        return Statement(
+            keywords[0], Scalar(unquote(found[1]), head.at), Scalar(head.text[found.end() :], rest), options
+        )
     return Statement(keywords[0], None, head, options)

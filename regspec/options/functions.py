@@ -112,7 +112,7 @@ def columns_in(expression: Expr, grouping: bool = True) -> Iterator[Name]:
         yield expression
     children = expression.children
     if isinstance(expression, Call) and not FUNCTIONS[expression.function].variadic:
-        ignored = ("closed",) if grouping else ("closed", "by")
+        ignored = ("closed", "labels") if grouping else ("closed", "labels", "by")
         children = tuple(value for key, value in arguments(expression).items() if key not in ignored)
     for child in children:
         yield from columns_in(child, grouping)

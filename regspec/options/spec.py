@@ -1,11 +1,11 @@
 """A whole spec, and its remaining statements."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from regspec.errors import Source
-from regspec.options.checks import Check
+from regspec.options.checks import Check, Independence
 from regspec.options.data import Data, Step
 from regspec.options.models import Model
 from regspec.options.record import Record, option
@@ -85,3 +85,11 @@ class Spec:
     def model_of(self, name: str) -> str:
         """The model that a fit is built on, through any chain of remedies."""
         return self.model_of(self.remedies[name].base) if name in self.remedies else name
+
+    def checks_for(self, name: str) -> dict[str, Check]:
+        """The checks to run on a fit. Independence takes the model's order and cluster unless it has its own."""
+        model, found = self.models[self.model_of(name)], dict(self.checks)
+        for check, options in self.checks.items():
+            if isinstance(options, Independence) and not (options.order or options.cluster):
+                found[check] = replace(options, order=model.order, cluster=model.cluster)
+        return {check: options for check, options in found.items() if not options.skip}

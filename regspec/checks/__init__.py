@@ -1,0 +1,51 @@
+"""One module for each assumption. docs/checks.md gives the rule behind each verdict."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from regspec.checks.additivity import additivity
+from regspec.checks.collinearity import collinearity
+from regspec.checks.grading import not_assessed
+from regspec.checks.independence import independence
+from regspec.checks.influence import influence
+from regspec.checks.linearity import linearity
+from regspec.checks.normality import normality
+from regspec.checks.variance import variance
+from regspec.data.evaluate import grouping
+from regspec.errors import FitError
+from regspec.model.fitted import Fitted
+from regspec.options.checks import Argued, Check
+from regspec.results import CheckResult
+
+# Each check, and the estimators that it makes sense for besides least squares.
+_CHECKS: dict[str, tuple[Callable[[Any, Fitted], CheckResult], tuple[str, ...]]] = {
+    "linearity": (linearity, ("nonlinear",)),
+    "additivity": (additivity, ()),
+    "variance": (variance, ("glm", "mixed", "gam", "nonlinear")),
+    "independence": (independence, ("glm", "gam", "nonlinear")),
+    "normality": (normality, ("glm", "mixed", "gam", "nonlinear")),
+    "collinearity": (collinearity, ("glm", "mixed", "robust_regression", "quantile")),
+    "influence": (influence, ("glm", "gam", "nonlinear")),
+}
+
+
+def run(name: str, options: Check, fit: Fitted) -> CheckResult:
+    if isinstance(options, Argued):
+        return not_assessed(
+            f"the author argues: {options.statement}" if options.statement else "no statement was given"
+        )
+    check, estimators = _CHECKS[name]
+    if fit.kind not in ("linear", *estimators):
+        return not_assessed(f"it does not apply to a {fit.kind} fit")
+    if name != "collinearity" and (fit.solution.exact or fit.solution.df_residual < 3):
+        return not_assessed("the fit is exact" if fit.solution.exact else "there are too few rows")
+    try:
+        columns = [(column, grouping(column, fit.regression.frame)) for column in options.expressions()]
+        complete = fit.regression.complete(columns, name)
+        if complete is fit.regression:
+            return check(options, fit)
+        result = run(name, options, replace(fit, regression=complete))
+        return replace(result, reason=f"{result.reason}, in the {len(complete.rows):,} rows that have its columns")
+    except FitError as error:
+        return not_assessed(error.problems[0].message)

@@ -1,0 +1,68 @@
+"""Does one case move the answer?"""
+
+import numpy as np
+from scipy import special
+
+from regspec.arrays import Floats, largest
+from regspec.checks.grading import cite, grade, not_assessed
+from regspec.model.fitted import Fitted
+from regspec.options.checks import Influence
+from regspec.phrases import rounded
+from regspec.results import CheckResult, Test
+
+_MOST_LISTED = 20
+
+
+def cutoffs(options: Influence, fit: Fitted) -> dict[str, float]:
+    p, df = fit.solution.basis.rank, max(fit.solution.df_residual, 1)
+    return {
+        "hat": options.hat or 2 * p / fit.n,
+        "rstudent": options.rstudent,
+        "cook": options.cook,
+        "dffits": options.dffits or 3 * float(np.sqrt(p / df)),
+        "dfbetas": options.dfbetas,
+        "covratio": options.covratio or 3 * p / df,
+    }
+
+
+def measures(fit: Fitted) -> dict[str, Floats]:
+    """What each cut-off is compared with."""
+    cases = fit.cases
+    return {
+        "hat": cases.hat,
+        "rstudent": np.abs(fit.unscaled.rstudent),
+        "cook": cases.cook,
+        "dffits": np.abs(cases.dffits),
+        "dfbetas": cases.largest_dfbetas(np.flatnonzero(fit.solution.basis.kept)),
+        "covratio": np.abs(cases.covratio - 1),
+    }
+
+
+def influence(options: Influence, fit: Fitted) -> CheckResult:
+    if not len(fit.focus_columns):
+        return not_assessed("no focus term has an estimate")
+    values, df = measures(fit), fit.solution.df_residual
+    outlier, worst = float(np.nanmax(values["rstudent"])), largest(fit.cases.largest_dfbetas(fit.focus_columns), 1)
+    tail = special.ndtr(-outlier) if fit.solution.known_scale else special.stdtr(df - 1, -outlier)
+    test = Test(outlier, np.nan if fit.solution.known_scale else df - 1, p=min(1.0, float(2 * fit.n * tail)))
+    shifts = np.abs(fit.cases.dfbetas(worst, fit.focus_columns)[0])
+    shift, column = float(shifts.max()), fit.regression.names[fit.focus_columns[shifts.argmax()]]
+    # The largest of n·k products of two normals, which is what clean data gives, passes this about 1 time in 30.
+    by_chance = np.log(12 * fit.n * len(fit.focus_columns)) / np.sqrt(df)
+    verdict = grade(shift >= 1 or test.p < options.alpha, shift >= max(1, by_chance))
+    reason = f"case {fit.frame.ids(worst)[0]} moves {column} by {rounded(shift, 2)} standard errors"
+    if verdict == "ok":
+        reason = f"no case moves an estimate over {rounded(shift, 2)} standard errors"
+    elif verdict == "minor" and shift >= 1:
+        reason += ", which is usual in so few rows"
+    elif verdict == "minor":
+        reason = f"case {fit.frame.ids(largest(values['rstudent'], 1))[0]} is an outlier {cite('bonferroni', test)}, but no case moves an estimate over {rounded(shift, 2)} SE"
+    counts = {name: int((values[name] > cutoff).sum()) for name, cutoff in cutoffs(options, fit).items()}
+    flagged = {
+        name: fit.frame.ids(largest(values[name], min(count, _MOST_LISTED))) if count else []
+        for name, count in counts.items()
+    }
+    sizes = {"largest_shift": shift} | {f"flagged_by_{name}": float(count) for name, count in counts.items()}
+    return CheckResult(
+        verdict, reason, {"bonferroni": test}, sizes=sizes, flagged={"shift": fit.frame.ids(worst)} | flagged
+    )

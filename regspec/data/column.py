@@ -1,0 +1,121 @@
+"""One column of values, of whatever kind, as float64."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regspec.arrays import Floats, Indices, Mask, dense_codes
+from regspec.errors import RegspecError
+from regspec.phrases import listed
+from regspec.tree import Expr
+
+Kind = Literal["number", "logical", "date", "factor", "basis"]
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Why a column cannot be read for sure. It stops a run only if the column is used as it stands."""
+
+    about: Literal["type", "case", "missing"]
+    message: str
+    hint: str
+
+
+@dataclass(frozen=True)
+class Column:
+    # NaN is missing. A factor holds positions in `levels`, and a date days since 1970-01-01.
+    values: Floats
+    kind: Kind = "number"
+    levels: tuple[str, ...] = ()
+    # The number behind each level, when the factor was made from numbers.
+    codes: tuple[float, ...] | None = None
+    coding: str = "treatment"
+    # For each row, the expression that first gave a value that is not finite there, or None.
+    faults: NDArray[np.object_] | None = None
+    doubt: Doubt | None = None
+
+    @property
+    def faulty(self) -> Mask:
+        return np.zeros(len(self.values), bool) if self.faults is None else self.faults.astype(bool)
+
+    @property
+    def missing(self) -> Mask:
+        gaps: Mask = np.isnan(self.values[:, 0] if self.kind == "basis" else self.values)
+        return gaps if self.faults is None else gaps & ~self.faulty
+
+    @property
+    def usable(self) -> Floats:
+        """The values, with those that are not finite as missing."""
+        return self.values if self.faults is None else np.where(self.faulty, np.nan, self.values)
+
+    @property
+    def categorical(self) -> bool:
+        return self.kind in ("factor", "logical")
+
+    def take(self, rows: Indices | Mask) -> "Column":
+        return replace(self, values=self.values[rows], faults=None if self.faults is None else self.faults[rows])
+
+    def scatter(self, rows: Indices, size: int) -> "Column":
+        """The inverse of `take`, with the other rows missing."""
+        values, faults = np.full(size, np.nan), None
+        values[rows] = self.values
+        if self.faults is not None:
+            faults = np.full(size, None)
+            faults[rows] = self.faults
+        return replace(self, values=values, faults=faults)
+
+    def per_level(self, values: Sequence[float] | Floats) -> Floats:
+        """Replace each level by a number."""
+        return np.append(np.asarray(values, float), np.nan)[np.nan_to_num(self.values, nan=-1).astype(int)]
+
+    def relevel(self, names: Sequence[str | None], levels: Iterable[str]) -> "Column":
+        """Give each present level a name (None for missing), and put the names in the order of `levels`."""
+        position = {level: index for index, level in enumerate(dict.fromkeys(levels))}
+        values = self.per_level([np.nan if name is None else position[name] for name in names])
+        by_name = dict(zip(names, self.codes or (), strict=False))
+        merged = len(by_name) < len(names)
+        codes = tuple(by_name.get(level, np.nan) for level in position) if self.codes and not merged else None
+        return replace(self, values=values, levels=tuple(position), codes=codes)
+
+    def groups(self) -> Indices:
+        return dense_codes(self.values)
+
+    def numbers(self, of: Expr) -> Floats:
+        """The values for arithmetic."""
+        if self.kind != "factor":
+            return self.values
+        if self.codes is None:
+            hint = f"Its values are {listed(self.levels)}. Compare it with one, or recode it with case_when."
+            raise RegspecError(f"{of} is text, but a number is needed here", of.at, hint)
+        return self.per_level(self.codes)
+
+    def truth(self, of: Expr) -> Floats:
+        """The values as a condition. A column of 0 and 1 will do."""
+        values = self.numbers(of)
+        if self.kind != "logical" and not np.isin(values[np.isfinite(values)], (0, 1)).all():
+            raise RegspecError(f"{of} is not true or false", of.at, f"Compare it with something: {of} > 0.")
+        return values
+
+
+def sorted_levels(levels: Iterable[str]) -> list[str]:
+    return sorted(set(levels), key=lambda level: (level.casefold(), level.swapcase()))
+
+
+def derived(values: Floats, of: Expr, inputs: Sequence[Column], kind: Kind = "number") -> Column:
+    """The result of a row-wise operation: missing where an input is, and otherwise never silently NaN."""
+    suspect = ~np.isfinite(values)
+    if not suspect.any() and all(one.faults is None for one in inputs):
+        gapped = [one.values for one in inputs if np.isnan(one.values.sum())]  # NA^0 is 1 in numpy
+        return Column(np.where(np.isnan(sum(gapped)), np.nan, values) if gapped else values, kind)
+    missing = np.zeros(len(values), bool)
+    faults = np.full(len(values), None)
+    faults[suspect] = of
+    for one in reversed(inputs):
+        missing |= one.missing
+        if one.faults is not None:
+            faults = np.where(one.faulty, one.faults, faults)
+    faults[missing] = None
+    return Column(np.where(missing, np.nan, values), kind, faults=faults if faults.astype(bool).any() else None)

@@ -1,0 +1,172 @@
+"""The design matrix, with R's column order and coding."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+import psutil
+
+from regspec import limits
+from regspec.arrays import Floats, Indices
+from regspec.data.column import Column
+from regspec.data.factors import as_factor
+from regspec.errors import FitError, RegspecError
+from regspec.language.formula import Term, Terms, label
+from regspec.phrases import counted
+from regspec.tree import Expr
+
+INTERCEPT = "(Intercept)"
+_MEMORY = psutil.virtual_memory().total
+
+
+@dataclass(frozen=True)
+class Coded:
+    """One variable's columns within one term."""
+
+    column: Column
+    names: list[str]
+    # For a factor: the levels that occur, and whether they are coded by contrasts or each has a column.
+    present: Indices | None = None
+    contrasts: bool = False
+
+    @property
+    def meaning(self) -> object:
+        """What must stay the same for a coefficient to keep its meaning."""
+        if self.present is None or not self.contrasts:
+            return None
+        levels = tuple(self.column.levels[index] for index in self.present)
+        return levels[0] if self.column.coding == "treatment" else (self.column.coding, levels)
+
+    def values(self, rows: Indices | None) -> Floats:
+        values = self.column.values if rows is None else self.column.values[rows]
+        if self.present is None:
+            return values.reshape(len(values), -1)
+        codes = np.eye(len(self.present))
+        if self.contrasts and self.column.coding == "sum":
+            codes = codes[:, :-1] - codes[:, -1:]
+        elif self.contrasts and self.column.coding == "helmert":
+            codes = (np.diag(np.arange(len(codes))) - np.triu(np.ones_like(codes), 1))[:, 1:]
+        elif self.contrasts:
+            codes = codes[:, 1:]
+        return codes[np.searchsorted(self.present, values)]
+
+
+@dataclass(frozen=True)
+class Design:
+    """Knows its columns, and builds them when asked, so that a fit holds one large matrix and not two."""
+
+    terms: Terms
+    coded: dict[Term, list[Coded]]
+    # The rows of the variables to use, or None for all.
+    rows: Indices | None
+    size: int
+
+    @cached_property
+    def names(self) -> list[str]:
+        # The first variable of an interaction varies fastest.
+        crossed = (product(*(part.names for part in reversed(parts))) for parts in self.coded.values())
+        return [INTERCEPT] * self.terms.intercept + [":".join(reversed(name)) for names in crossed for name in names]
+
+    @cached_property
+    def spans(self) -> dict[Term, range]:
+        """Each term's columns."""
+        found, start = {}, int(self.terms.intercept)
+        for term, parts in self.coded.items():
+            found[term] = range(start, start := start + math.prod(len(part.names) for part in parts))
+        return found
+
+    @cached_property
+    def codings(self) -> dict[str, object]:
+        """For each column, the factor codings that its coefficient depends on.
+
+        They are those of its own factors and of any that it is crossed with: with x * g, x is the slope at g's
+        reference level. The intercept depends on all of them.
+        """
+
+        def of(term: Term) -> object:
+            containing = (self.coded[other] for other in with_factors if set(term) <= set(other))
+            return frozenset(part.meaning for parts in containing for part in parts if part.meaning)
+
+        with_factors = [term for term, parts in self.coded.items() if any(part.contrasts for part in parts)]
+        found = {INTERCEPT: of(())} if self.terms.intercept else {}
+        for term, span in self.spans.items():
+            found |= dict.fromkeys(self.names[span.start : span.stop], of(term))
+        return found
+
+    def block(self, term: Term) -> Floats:
+        first, *others = (part.values(self.rows) for part in self.coded[term])
+        for values in others:
+            first = (values[:, :, None] * first[:, None, :]).reshape(self.size, -1)
+        return first
+
+    def matrix(self) -> Floats:
+        matrix = np.empty((self.size, len(self.names)), order="F")
+        matrix[:, : self.terms.intercept] = 1
+        for term, span in self.spans.items():
+            matrix[:, span.start : span.stop] = self.block(term)
+        return matrix
+
+
+def code(terms: Terms, variables: Mapping[Expr, Column], rows: Indices | None, size: int) -> Design:
+    """A factor is coded by contrasts if its term without it is part of an earlier term, as in R's TermCode."""
+    factors = {name: as_factor(column) for name in terms.variables if (column := variables[name]).categorical}
+    present = {name: _present(column, rows) for name, column in factors.items()}
+    coded: dict[Term, list[Coded]] = {}
+    spanned = terms.intercept
+    for term in terms.terms:
+        parts = []
+        for name in term:
+            if name not in factors:
+                parts.append(_numeric(name, variables[name]))
+                continue
+            rest = set(term) - {name}
+            # With no intercept, the first factor takes its place.
+            contrasts = spanned and (not rest or any(rest <= set(earlier) for earlier in coded))
+            parts.append(_categorical(name, factors[name], present[name], contrasts))
+            spanned = True
+        coded[term] = parts
+    return _checked(Design(terms, coded, rows, size))
+
+
+def _present(factor: Column, rows: Indices | None) -> Indices:
+    return np.flatnonzero(np.bincount((factor.values if rows is None else factor.values[rows]).astype(np.intp)))
+
+
+def _numeric(name: Expr, column: Column) -> Coded:
+    if column.kind != "basis":
+        return Coded(column, [name.label])
+    return Coded(column, [f"{name}[{index + 1}]" for index in range(column.values.shape[1])])
+
+
+def _categorical(name: Expr, factor: Column, present: Indices, contrasts: bool) -> Coded:
+    contrasts &= len(present) > 1  # a lone level is a constant column, and is reported as one
+    shown = present if not contrasts else present[:-1] if factor.coding == "sum" else present[1:]
+    return Coded(factor, [f"{name.label}[{factor.levels[index]}]" for index in shown], present, contrasts)
+
+
+def _checked(design: Design) -> Design:
+    widths = {term: math.prod(len(part.names) for part in parts) for term, parts in design.coded.items()}
+    width = sum(widths.values()) + design.terms.intercept
+    widest = max(widths, key=widths.__getitem__, default=())
+    at = widest[0].at if widest else None
+    hint = f"{label(widest)} alone makes {widths[widest]:,}." if widths.get(widest, 0) > 10 else ""
+    if width > design.size:
+        message = f"the model has {counted(width, 'column')} and needs at least as many rows, but has {design.size:,}"
+        raise FitError(message, at, hint)
+    if width > limits.DESIGN_COLUMNS:
+        raise RegspecError(f"the model's {width:,} columns are past the limit of {limits.DESIGN_COLUMNS:,}", at, hint)
+    require_memory(design.size, width, hint)
+    if len(set(design.names)) < width:
+        twice = next(name for name in design.names if design.names.count(name) > 1)
+        raise RegspecError(f"two columns of the model are both named {twice}", at, "Rename one with let.")
+    return design
+
+
+def require_memory(rows: float, width: int, hint: str) -> None:
+    needed, allowed = 8 * rows * width, _MEMORY * limits.DESIGN_SHARE_OF_MEMORY
+    if needed > allowed:
+        size = f"{rows:,.0f} rows by {width:,} columns take {needed / 2**30:,.1f} GB"
+        raise RegspecError(f"{size}, past the limit of {allowed / 2**30:.1f} GB on this machine", hint=hint)

@@ -1,0 +1,80 @@
+"""The value of an expression in every row of a frame."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import reduce
+
+import numpy as np
+
+from regspec.arrays import Floats
+from regspec.data import operators
+from regspec.data.column import Column, derived
+from regspec.data.frame import Frame
+from regspec.data.functions import IMPLEMENTATIONS, Arguments
+from regspec.data.operators import Operand
+from regspec.options.functions import kind_of
+from regspec.tree import Call, Chain, Constant, Expr, Items, Name, Number, Text, Unary
+
+
+@dataclass(frozen=True)
+class Scope:
+    frame: Frame
+    # Gives hat() and the other measures of a remedy's base.
+    measure: Callable[[str], Floats] | None = None
+    # Names that stand for something else than the frame's column, such as a nonlinear model's parameters.
+    bound: Mapping[str, Column] = field(default_factory=dict)
+
+    def evaluate(self, node: Expr, despite: tuple[str, ...] = ()) -> Column:
+        with np.errstate(all="ignore"):
+            match node:
+                case Name(name):
+                    return self.bound.get(name) or self.frame.column(node, despite)
+                case Number(value):
+                    return derived(self.constant(value), node, []) if np.isinf(value) else Column(self.constant(value))
+                case Text(value):
+                    return Column(self.constant(0), "factor", (value,))
+                case Constant(word):
+                    return Column(self.constant({"true": 1, "false": 0}.get(word, np.nan)), "logical")
+                case Unary():
+                    return self.unary(node)
+                case Chain(("in",), (left, right)):
+                    items = right.items if isinstance(right, Items) else (right,)
+                    return operators.member(self.operand(left), [self.operand(item) for item in items])
+                case Chain():
+                    return self.chain(node)
+            assert isinstance(node, Call)
+            if kind_of(node) == "fit" and self.measure:
+                return Column(self.measure(node.function))
+            return IMPLEMENTATIONS[node.function](Arguments(node, self.frame, self.evaluate))
+
+    def constant(self, value: float) -> Floats:
+        return np.broadcast_to(np.float64(value), len(self.frame))
+
+    def operand(self, node: Expr) -> Operand:
+        return self.evaluate(node), node
+
+    def unary(self, node: Unary) -> Column:
+        column = self.evaluate(node.operand)
+        if node.operator == "not":
+            return Column(1 - column.truth(node.operand), "logical", faults=column.faults)
+        values = column.numbers(node.operand)
+        return Column(-values if node.operator == "-" else values, faults=column.faults)
+
+    def chain(self, node: Chain) -> Column:
+        def apply(left: Operand, step: tuple[str, Expr]) -> Operand:
+            operator, right = step[0], self.operand(step[1])
+            if operator in operators.ARITHMETIC:
+                return operators.arithmetic(operator, left, right, node), node
+            combine = operators.compare if operator in operators.COMPARISONS else operators.logic
+            return combine(operator, left, right), node
+
+        return reduce(apply, node.steps, self.operand(node.operands[0]))[0]
+
+
+def evaluate(node: Expr, frame: Frame) -> Column:
+    return Scope(frame).evaluate(node)
+
+
+def grouping(node: Expr, frame: Frame) -> Column:
+    """A column whose values only tell rows apart, so that 12 beside 12b is no cause for doubt."""
+    return Scope(frame).evaluate(node, ("type",))

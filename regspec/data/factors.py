@@ -1,0 +1,66 @@
+"""Making factors."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from regspec.data import spellings
+from regspec.data.column import Column
+from regspec.options.data import Factor
+from regspec.phrases import exact, listed, suggestion
+from regspec.tree import Text
+
+
+def as_factor(column: Column) -> Column:
+    if column.kind == "factor":
+        return replace(column, doubt=None)
+    values = column.usable
+    codes = np.array([0.0, 1.0]) if column.kind == "logical" else np.unique(values[~np.isnan(values)])
+    spell = {"logical": lambda code: "true" if code else "false", "date": spellings.iso}.get(column.kind, exact)
+    positions = np.where(np.isnan(values), np.nan, np.searchsorted(codes, values))
+    return Column(positions, "factor", tuple(map(spell, codes.tolist())), tuple(codes.tolist()), faults=column.faults)
+
+
+def declare(column: Column, options: Factor) -> Column:
+    """Apply a `factor` statement."""
+    factor = as_factor(column)
+    if options.levels:
+        factor = _in_order(factor, options)
+    if options.labels:
+        if len(options.labels) != len(factor.levels):
+            message = f"there are {len(options.labels)} labels for the {len(factor.levels)} levels of {options.column}"
+            raise options.refuse("labels", message, f"The levels are {listed(factor.levels, 12)}.")
+        before, factor = factor, factor.relevel(options.labels, options.labels)
+        reference = match_level(before, options.reference or "")
+        if options.reference not in factor.levels and reference:
+            options = replace(options, reference=options.labels[before.levels.index(reference)])
+    if options.reference is not None:
+        if (first := match_level(factor, options.reference)) is None:
+            message = f"{options.column} has no level {options.reference}"
+            raise options.refuse("reference", message, suggestion(options.reference, factor.levels, "levels"))
+        factor = factor.relevel(factor.levels, [first, *factor.levels])
+    return replace(factor, coding=options.coding)
+
+
+def match_level(factor: Column, word: str) -> str | None:
+    """The level that a word in the spec names, by its text or by its code."""
+    if word in factor.levels:
+        return word
+    try:
+        code = float({"true": "1", "false": "0"}.get(word.lower(), word))
+        return factor.levels[(factor.codes or ()).index(code)]
+    except ValueError:
+        return None
+
+
+def _in_order(factor: Column, options: Factor) -> Column:
+    declared = [match_level(factor, word) or word for word in options.levels]
+    if len(set(declared)) < len(declared):
+        raise options.refuse("levels", "a level is listed twice")
+    present = {factor.levels[int(index)] for index in np.unique(factor.values) if not np.isnan(index)}
+    if unlisted := [level for level in factor.levels if level in present and level not in declared]:
+        hint = "List every level, or first leave those rows out with keep or with the missing option of data."
+        raise options.refuse("levels", f"{options.column} also has {listed(map(Text, unlisted))}", hint)
+    ordered = factor.relevel([level if level in declared else None for level in factor.levels], declared)
+    by_name = dict(zip(factor.levels, factor.codes or (), strict=False))
+    return replace(ordered, codes=tuple(by_name.get(level, np.nan) for level in declared) if factor.codes else None)

@@ -1,0 +1,199 @@
+"""Cells of text to a column: numbers, dates, true/false or levels, with a doubt where that is not certain."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from regspec.arrays import Floats, Indices, Mask
+from regspec.data import spellings
+from regspec.data.column import Column, Doubt, sorted_levels
+from regspec.phrases import listed, named
+from regspec.tree import Name, Text
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A column as its distinct words, trimmed, and each row's position among them."""
+
+    name: Name
+    words: pa.Array
+    index: Indices
+    missing: tuple[str, ...]
+    not_missing: tuple[str, ...]
+
+    @staticmethod
+    def of(name: Name, text: pa.ChunkedArray, missing: tuple[str, ...], not_missing: tuple[str, ...]) -> "Cells":
+        encoded = pc.utf8_trim_whitespace(text.fill_null("")).combine_chunks().dictionary_encode()
+        return Cells(name, encoded.dictionary, encoded.indices.to_numpy(), missing, not_missing)
+
+    def present(self, usual: tuple[str, ...]) -> Mask:
+        codes = [*(code for code in usual if code not in self.not_missing), *self.missing]
+        found: Mask = pc.is_in(self.words, pa.array(codes, self.words.type)).to_numpy(zero_copy_only=False)
+        return ~found
+
+    @cached_property
+    def valued(self) -> Mask:
+        """The words that are not missing if the column holds numbers."""
+        return self.present(spellings.MISSING_ANYWHERE + spellings.MISSING_NUMBERS)
+
+    @cached_property
+    def readings(self) -> dict[str, Floats]:
+        point = spellings.numbers(self.words, ".")
+        marked = pc.any(pc.match_substring_regex(self.words, "[.,]")).as_py()
+        return {".": point, ",": spellings.numbers(self.words, ",") if marked else point}
+
+    @cached_property
+    def mark(self) -> str | None:
+        """The decimal mark, if the column itself shows it."""
+        point, comma = (int(np.isnan(self.readings[mark]).sum()) for mark in ".,")
+        return None if point == comma else "." if point < comma else ","
+
+    @property
+    def numeric(self) -> bool:
+        return not np.isnan(self.readings[self.mark or "."][self.valued]).any()
+
+    def rows(self, words: Mask) -> str:
+        found = np.flatnonzero(words[self.index]) + 1
+        return named("row", found[:6].tolist(), total=len(found))
+
+    def quoted(self, words: Mask, most: int = 4) -> list[str]:
+        return [str(Text(word[:40])) for word in self.words.filter(words)[:most].to_pylist()]
+
+
+def to_column(cells: Cells, decimal: str | None, usual: str | None) -> Column:
+    """`decimal` is the declared mark. `usual` is the one to expect in this file, or None if it could be either."""
+    values, valued = cells.readings[decimal or cells.mark or usual or "."], cells.valued
+    stray = valued & np.isnan(values)
+    if not stray.any():
+        doubt = _long_codes(cells, values) or (None if decimal or cells.mark else _either_mark(cells, usual))
+        return replace(_factor(cells), doubt=doubt) if doubt else Column(np.where(valued, values, np.nan)[cells.index])
+    truth = spellings.matches(cells.words, "TRUE|True|true")
+    if (truth | spellings.matches(cells.words, "FALSE|False|false"))[valued].all():
+        return Column(np.where(valued, truth, np.nan)[cells.index], "logical")
+    dated = _dates(cells)
+    if isinstance(dated, Column):
+        return dated
+    column = _factor(cells)
+    return replace(
+        column, doubt=dated or _stray_text(cells, stray) or _namibia(cells, column) or case_doubt(cells.name, column)
+    )
+
+
+def _factor(cells: Cells) -> Column:
+    present = cells.present(spellings.MISSING_ANYWHERE)
+    words = [unicodedata.normalize("NFC", word) for word in cells.words.to_pylist()]
+    names = [word if kept and word not in cells.missing else None for word, kept in zip(words, present, strict=True)]
+    return Column(cells.index.astype(float), "factor").relevel(names, sorted_levels(n for n in names if n is not None))
+
+
+def _either_mark(cells: Cells, usual: str | None) -> Doubt | None:
+    point, comma = cells.readings["."], cells.readings[","]
+    differ = cells.valued & (point != comma)
+    if not differ.any():
+        return None
+    example = cells.words.filter(differ)[0].as_py()
+    if usual and usual in example:
+        return None
+    message = f"{cells.name} has {example} in {cells.rows(differ)}, where the mark could be decimal or group thousands"
+    return Doubt("missing", message, 'Add decimal = "." or decimal = "," to the data options.')
+
+
+def _long_codes(cells: Cells, values: Floats) -> Doubt | None:
+    """Whole numbers that float64 would merge are usually ids."""
+    huge = cells.valued & (np.abs(values) > 2**53)
+    if (
+        not huge.any()
+        or not spellings.matches(cells.words, r"\d+")[huge].all()
+        or len(np.unique(values[huge])) == huge.sum()
+    ):
+        return None
+    hint = f"Add factor {cells.name} if they are codes, or let {cells.name} = number({cells.name}) to round them."
+    return Doubt("type", f"{cells.name} has more digits in {cells.rows(huge)} than a number holds", hint)
+
+
+def _dates(cells: Cells) -> Column | Doubt | None:
+    shaped = spellings.matches(
+        cells.words, r"(\d{1,4}[-/. ]\d\d?[-/. ]\d{2,4}|.*[A-Za-z]{3}.*\d\d|\d{4}[-/.]\d\d?[-/.]\d).*"
+    )
+    if 2 * shaped.sum() <= cells.valued.sum():
+        return None
+    words = cells.words.to_pylist()
+    first = words[int(shaped.argmax())]
+    forms = [None] if not np.isnan(spellings.dates([first])[0]) else spellings.date_forms(first)
+    readings = {form: np.where(cells.valued, spellings.dates(words, form), np.nan) for form in forms}
+    if not readings:
+        return None
+    whole = [form for form, days in readings.items() if not np.isnan(days[cells.valued]).any()]
+    if not whole:
+        stray = min((cells.valued & np.isnan(days) for days in readings.values()), key=np.count_nonzero)
+        return _not_all(cells, stray, f"dates such as {first}") if 2 * stray.sum() <= cells.valued.sum() else None
+    if all(np.array_equal(readings[form], readings[whole[0]], equal_nan=True) for form in whole) and "%y" not in str(
+        whole
+    ):
+        return Column(readings[whole[0]][cells.index], "date")
+    why = "could be day-first or month-first" if len(whole) > 1 else "have no century"
+    lines = " or ".join(f"let {cells.name} = date({cells.name}, {Text(str(form))})" for form in whole[:2])
+    return Doubt("type", f"the dates in {cells.name}, such as {first} in {cells.rows(shaped)}, {why}", f"Add {lines}")
+
+
+def _not_all(cells: Cells, stray: Mask, what: str) -> Doubt:
+    found = listed(cells.quoted(stray), most=4, total=int(stray.sum()))
+    hint = (
+        f"Correct the file, or add missing = {{ {cells.name} = [{', '.join(cells.quoted(stray, 8))}] }} to the data "
+        f"options. If the values are categories, add factor {cells.name}"
+    )
+    return Doubt("type", f"{cells.name} holds {what}, but has {found} in {cells.rows(stray)}", hint)
+
+
+def _stray_text(cells: Cells, stray: Mask) -> Doubt | None:
+    parts = [spellings.split_unit(word) for word in cells.words.filter(stray)[:1000].to_pylist()]
+    units = {part[1] for part in parts if part}
+    if all(parts) and len(units) == 1 and units != {""}:
+        message = f"{cells.name} has numbers with a unit, such as {cells.quoted(stray)[0]}, in {cells.rows(stray)}"
+        hint = f"Add let {cells.name} = number({cells.name}) to drop the unit, or factor {cells.name} for categories."
+        return Doubt("type", message, hint)
+    numeric = cells.valued & ~stray
+    mostly = numeric.sum() >= stray.sum() or numeric[cells.index].sum() >= stray[cells.index].sum()
+    measured = len(parts) > 10 and sum(map(bool, parts)) > len(parts) / 2
+    return _not_all(cells, stray, "numbers") if mostly or measured else None
+
+
+def _namibia(cells: Cells, column: Column) -> Doubt | None:
+    found = spellings.matches(cells.words, "NA")
+    if not found.any() or "NA" in cells.missing + cells.not_missing:
+        return None
+    if not all(re.fullmatch("[A-Z]{2}", level) for level in column.levels):
+        return None
+    message = (
+        f"{cells.name} has NA in {cells.rows(found)}, which among codes such as {column.levels[0]} may be a code too"
+    )
+    option = f"missing = {{ {cells.name} = [NA] }}"
+    return Doubt("missing", message, f"Add not_{option} to the data options to keep it, or {option} to drop it.")
+
+
+def case_doubt(name: Name, column: Column) -> Doubt | None:
+    alike = defaultdict(list)
+    for index, level in enumerate(column.levels):
+        alike[level.casefold()].append(index)
+    clash = next((group for group in alike.values() if len(group) > 1), None)
+    if clash is None:
+        return None
+    counts = np.bincount(column.values[~column.missing].astype(int), minlength=len(column.levels))
+    rows = np.flatnonzero(column.values == min(clash, key=lambda index: counts[index])) + 1
+    merged = [column.levels[max(alike[level.casefold()], key=lambda index: counts[index])] for level in column.levels]
+    levels, labels = (
+        ", ".join([*(str(Text(level)) for level in group[:30]), *["..."] * (len(group) > 30)])
+        for group in (column.levels, merged)
+    )
+    spelled = listed(Text(column.levels[index]) for index in clash)
+    return Doubt(
+        "case",
+        f"{name} has levels that differ only in case: {spelled} ({named('row', rows[:6].tolist(), len(rows))})",
+        f"To merge them, add factor {name} {{ levels = [{levels}], labels = [{labels}] }}. To keep both, omit labels.",
+    )

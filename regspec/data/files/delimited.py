@@ -1,0 +1,144 @@
+"""CSV and other delimited text."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+
+import pyarrow as pa
+import pyarrow.csv
+
+from regspec.data.files.stored import HEADER_WITHIN, Request, Stored, from_rows
+from regspec.data.spellings import MISSING_ANYWHERE, MISSING_NUMBERS
+from regspec.errors import RegspecError
+
+_SEPARATORS = ",;\t| "
+_PLAIN_NUMBER = re.compile(r"-?\d{0,15}(\.\d+)?([eE][-+]?\d+)?|NA")
+ENCODING_HINT = 'Add its encoding to the data options: encoding = "cp1252" for Windows, "utf-16" for Unicode Text.'
+csv.field_size_limit(2**31 - 1)
+
+
+def read(content: bytes, request: Request) -> Stored:
+    options = request.options
+    if options.encoding:
+        try:
+            content = content.decode(options.encoding).encode()
+        except UnicodeError:
+            raise options.refuse("encoding", f"{options.path} is not {options.encoding} text", ENCODING_HINT) from None
+    if b"\0" in content[:4096]:
+        raise RegspecError(f"{options.path} is not UTF-8 text", hint=ENCODING_HINT)
+    top = list(islice(_lines(content), options.skip, options.skip + HEADER_WITHIN))
+    declared = re.match(r'"?sep=(.)', top[0]) if top else None
+    tables = {mark: list(_loose(top, mark)) for mark in options.delimiter or (declared and declared[1]) or _SEPARATORS}
+    separator = max(tables, key=lambda mark: max((request.score(row) for row, _ in tables[mark]), default=(0, 0)))
+    rows = [row for row, _ in tables[separator]]
+    if not any(any(row) for row in rows):
+        raise RegspecError(f"{options.path} is empty")
+    at = request.header_row(rows)
+    header, above = rows[at], options.skip + tables[separator][at][1]
+    while header and not header[-1].strip():
+        header = header[:-1]
+    try:
+        names, chosen = request.select(header)
+    except RegspecError:
+        if re.search("[\udc80-\udcff]", "".join(header)):
+            raise RegspecError(f"the header of {options.path} is not UTF-8 text", hint=ENCODING_HINT) from None
+        raise
+    stored = _regular(content, separator, above, len(header), rows[at + 1 :], chosen, request)
+    stored = stored or from_rows(names, chosen, list(_irregular(content, separator, above, len(header))))
+    return replace(stored, names=names, continental=separator == ";")
+
+
+def _lines(content: bytes) -> Iterator[str]:
+    return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", errors="surrogateescape", newline="")
+
+
+def _loose(lines: list[str], separator: str) -> Iterator[tuple[list[str], int]]:
+    """Each row with the number of the line that it ends on."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    return ((row, reader.line_num) for row in reader)
+
+
+def _regular(
+    content: bytes,
+    separator: str,
+    above: int,
+    width: int,
+    sample: list[list[str]],
+    chosen: dict[str, int],
+    request: Request,
+) -> Stored | None:
+    """Read with Arrow, which is many times faster, if every line turns out to be one whole row."""
+    marks = re.escape(separator.encode())
+    if separator == " " or not sample or len(sample[0]) < width or re.search(marks + b' +"', content[:1_000_000]):
+        return None
+    spare = list(range(width, len(sample[0])))
+    end = len(content) - (len(tail := content[-4096:]) - len(tail.rstrip(b"\r\n")))
+    text = {index: pa.binary() for index in [*chosen.values(), *spare]}
+    plain = separator == "," and request.options.decimal != "," and not request.options.not_missing
+    numeric = {
+        index: pa.float64()
+        for name, index in chosen.items()
+        if plain and name != getattr(request.options.id, "name", None)
+        if all(_PLAIN_NUMBER.fullmatch(row[index]) for row in sample if index < len(row))
+    }
+    for types in (text | numeric, text)[not numeric :]:
+        with suppress(pa.ArrowInvalid):
+            table = _arrow(pa.py_buffer(content)[:end], separator, above, len(sample[0]), types)
+            break
+    else:
+        return None
+    columns = {name: table[str(index)] for name, index in chosen.items()}
+    # Fewer rows than lines means blank lines, or a quote that runs over a line end.
+    if (
+        table.num_rows != content.count(b"\n", 0, end) + 1 - above
+        or content.count(b'"', content.rfind(b"\n", 0, end)) % 2
+    ):
+        return None
+    if any(table[str(index)].unique().to_pylist() != [b""] for index in spare):
+        return None
+    gapped = all(column.null_count or pa.types.is_binary(column.type) for column in columns.values())
+    if gapped and re.search(b'\n[ \t"' + marks + b"]+(\r|\n|$)", content):
+        return None
+    return Stored((), table.num_rows, columns)
+
+
+def _arrow(content: pa.Buffer, separator: str, above: int, width: int, types: dict[int, pa.DataType]) -> pa.Table:
+    return pyarrow.csv.read_csv(
+        content,
+        pyarrow.csv.ReadOptions(skip_rows=above, column_names=[str(index) for index in range(width)]),
+        pyarrow.csv.ParseOptions(delimiter=separator),
+        pyarrow.csv.ConvertOptions(
+            include_columns=[str(index) for index in types],
+            column_types={str(index): kind for index, kind in types.items()},
+            null_values=[*MISSING_ANYWHERE, *MISSING_NUMBERS],
+        ),
+    )
+
+
+def _irregular(content: bytes, separator: str, above: int, width: int) -> Iterator[list[str]]:
+    """Read row by row, passing over blank rows and trailing separators, and refusing any row that would shift."""
+    lines = (
+        re.sub(f'" +(?={re.escape(separator)}|\r|$)', '"', line) if separator != " " else line
+        for line in _lines(content)
+    )
+    reader = csv.reader(islice(lines, above, None), delimiter=separator, skipinitialspace=True, strict=True)
+    line = above + 1
+    try:
+        for row in reader:
+            if len(row) != width and any(map(str.strip, row if len(row) < width else row[width:])):
+                extra = "Put quotes around any cell that holds the separator, and give every column a name."
+                hint = extra if len(row) > width else "Complete the row, or delete the line if it is a note."
+                raise RegspecError(
+                    f"line {line} of the data has {len(row)} cells, but the header has {width}", hint=hint
+                )
+            yield row
+            line = above + reader.line_num + 1
+    except csv.Error:
+        hint = "Close the quote, and double any quote inside the cell."
+        raise RegspecError(
+            f"a quote that opens on line {line} of the data does not close with its cell", hint=hint
+        ) from None

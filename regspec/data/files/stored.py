@@ -1,0 +1,73 @@
+"""What every format's reader is asked for, and what it gives back."""
+
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+from regspec.errors import RegspecError
+from regspec.options.data import Data
+from regspec.tree import Name
+
+HEADER_WITHIN = 100
+
+
+def folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+@dataclass(frozen=True)
+class Request:
+    options: Data
+    # The columns that the spec expects in the file. They show which row is the header.
+    mentioned: tuple[str, ...]
+    # Given every column's name, says which to read, or raises if the spec names one that is absent.
+    choose: Callable[[Sequence[str]], set[str]]
+
+    def score(self, row: Sequence[str]) -> tuple[int, int]:
+        """How much a row looks like the header."""
+        cells = {folded(cell) for cell in row}
+        found = sum(folded(name) in cells for name in self.mentioned)
+        return found, len(cells - {""}) if not found else len(cells - {""}) > 1
+
+    def header_row(self, rows: Sequence[Sequence[str]]) -> int:
+        return max(range(len(rows)), key=lambda index: self.score(rows[index]), default=0)
+
+    def select(self, header: Sequence[str]) -> tuple[tuple[str, ...], dict[str, int]]:
+        """Every column's name, spelled as in the spec, and the position of each column to read."""
+        names = [unicodedata.normalize("NFC", cell).strip() for cell in header]
+        keys = [folded(name) for name in names]
+        for wanted in self.mentioned:
+            alike = [index for index, key in enumerate(keys) if key == folded(wanted)]
+            if wanted not in names and not any(names[index] in self.mentioned for index in alike):
+                for index in alike:
+                    names[index] = wanted
+        known = tuple(dict.fromkeys(filter(None, names)))
+        chosen = self.choose(known)
+        for name in known:
+            if name in chosen and names.count(name) > 1:
+                where = " and ".join(str(index + 1) for index, other in enumerate(names) if other == name)
+                raise RegspecError(f"columns {where} are both named {Name(name)}", hint="Rename one in the file.")
+        return known, {name: names.index(name) for name in known if name in chosen}
+
+
+@dataclass(frozen=True)
+class Stored:
+    names: tuple[str, ...]
+    size: int
+    columns: dict[str, pa.ChunkedArray]
+    # Value labels of Stata and SPSS columns.
+    labels: dict[str, dict[float | str, str]] = field(default_factory=dict)
+    # The file is of a kind in which a comma is usually the decimal mark.
+    continental: bool = False
+
+
+def from_rows(names: tuple[str, ...], chosen: dict[str, int], rows: Sequence[Sequence[str]]) -> Stored:
+    """Rows of text, of which the blank ones are not cases. Undecodable bytes pass through as they were."""
+    rows = [row for row in rows if any(map(str.strip, row))]
+    columns = {
+        name: pa.chunked_array([[row[index].encode(errors="surrogateescape") for row in rows]], pa.binary())
+        for name, index in chosen.items()
+    }
+    return Stored(names, len(rows), columns)

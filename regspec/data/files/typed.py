@@ -1,0 +1,107 @@
+"""Formats that store each column's type: Parquet, Feather, Stata, SPSS, SAS, R, and a DataFrame in memory."""
+
+import io
+import warnings
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from regspec.data.files.stored import Request, Stored
+from regspec.errors import RegspecError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def parquet(content: bytes, request: Request) -> Stored:
+    import pyarrow.parquet
+
+    file = pyarrow.parquet.ParquetFile(pa.py_buffer(content))
+    header = file.schema_arrow.names
+    names, chosen = request.select(_without_index(header))
+    table = file.read([header[index] for index in chosen.values()])
+    return Stored(names, table.num_rows, {name: table[header[index]] for name, index in chosen.items()})
+
+
+def feather(content: bytes, request: Request) -> Stored:
+    import pyarrow.ipc
+
+    header = pyarrow.ipc.open_file(content).schema.names
+    names, chosen = request.select(_without_index(header))
+    options = pyarrow.ipc.IpcReadOptions(included_fields=list(chosen.values()))
+    table = pyarrow.ipc.open_file(content, options=options).read_all()
+    return Stored(names, table.num_rows, {name: table[header[index]] for name, index in chosen.items()})
+
+
+def _without_index(header: list[str]) -> list[str]:
+    return ["" if name.startswith("__index_level_") else name for name in header]
+
+
+def labelled(content: bytes, request: Request, reader: str) -> Stored:
+    """pyreadstat turns the missing codes that a file declares into missing values."""
+    import pyreadstat
+
+    read = getattr(pyreadstat, reader)
+    settings = {"encoding": request.options.encoding} if request.options.encoding else {}
+    header = read(io.BytesIO(content), metadataonly=True, output_format="dict", **settings)[1].column_names
+    names, chosen = request.select(header)
+    wanted = [header[index] for index in chosen.values()]
+    values, about = read(io.BytesIO(content), usecols=wanted, output_format="dict", **settings)
+    columns = {name: _arrow(values[header[index]]) for name, index in chosen.items()}
+    labels = {name: about.variable_value_labels.get(header[index]) for name, index in chosen.items()}
+    size = len(values[wanted[0]]) if wanted else 0
+    return Stored(names, size, columns, {name: found for name, found in labels.items() if found})
+
+
+def rds(content: bytes, request: Request) -> Stored:
+    import numpy as np
+    import pandas as pd
+    import rdata
+
+    labels: dict[int, dict[float | str, str]] = {}
+
+    def moments(unit: int) -> Any:
+        return lambda values, _: pd.to_datetime(np.ma.filled(np.ma.asarray(values, float), np.nan) * unit, unit="s")
+
+    def with_labels(values: Any, attributes: Any) -> Any:
+        values = np.asarray(values)
+        if values.dtype.kind == "f":
+            low, high = attributes.get("na_range", (np.inf, np.inf))
+            values = np.where(
+                np.isin(values, attributes.get("na_values", [])) | (low <= values) & (values <= high), np.nan, values
+            )
+        if (codes := attributes.get("labels")) is not None:
+            labels[id(values)] = dict(
+                zip(codes.values.tolist(), codes.coords[codes.dims[0]].values.tolist(), strict=True)
+            )
+        return values
+
+    def table(columns: Any, _: Any) -> Any:
+        found = {str(name): labels[id(column)] for name, column in columns.items() if id(column) in labels}
+        return replace(from_columns(dict(columns), request), labels=found)
+
+    own = {"Date": moments(86_400), "POSIXct": moments(1), "haven_labelled": with_labels, "data.frame": table}
+    with warnings.catch_warnings(action="ignore"):  # about classes such as tibble that it reads as their parent
+        parsed = rdata.parser.parse_data(content, extension=".rds")
+        found = rdata.conversion.convert(
+            parsed, {**rdata.conversion.DEFAULT_CLASS_MAP, **own}, default_encoding=request.options.encoding or "utf-8"
+        )
+    if not isinstance(found, Stored):
+        raise RegspecError(f"{request.options.path} does not hold a data frame", hint="Save one with saveRDS().")
+    return found
+
+
+def from_columns(table: "pd.DataFrame | dict[Any, Any]", request: Request) -> Stored:
+    header = list(table)
+    names, chosen = request.select([str(name) for name in header])
+    columns = {name: _arrow(table[header[index]]) for name, index in chosen.items()}
+    return Stored(names, len(table[header[0]]), columns)
+
+
+def _arrow(values: Any) -> pa.ChunkedArray:
+    try:
+        array = pa.array(values, from_pandas=True)
+    except (pa.ArrowInvalid, pa.ArrowTypeError):  # numbers and text in one column
+        array = pa.array([None if value is None or value != value else str(value) for value in values])
+    return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])

@@ -1,0 +1,83 @@
+"""Columns, the rows of them that are in play, and the names of those rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from regspec.arrays import Indices, Mask
+from regspec.data.column import Column
+from regspec.errors import FitError, RegspecError
+from regspec.phrases import named
+from regspec.tree import Expr, Name
+
+
+@dataclass(frozen=True)
+class Frame:
+    # Each column has a value for every row of the file.
+    columns: Mapping[str, Column]
+    # Every column that the spec could name, read or not.
+    names: tuple[str, ...]
+    size: int
+    rows: Indices
+    id_column: str | None = None
+    id_text: pa.Array | None = None
+    decimal: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def whole(self) -> bool:
+        return len(self) == self.size and bool((self.rows == np.arange(self.size)).all())
+
+    def column(self, name: Name, despite: tuple[str, ...] = ()) -> Column:
+        """`despite` lists the doubts that this use of the column settles."""
+        column = self.columns[name.name]
+        if column.doubt and column.doubt.about not in despite:
+            raise RegspecError(column.doubt.message, name.at, column.doubt.hint)
+        return column if self.whole else column.take(self.rows)
+
+    def take(self, rows: Indices | Mask) -> "Frame":
+        return replace(self, rows=self.rows[rows])
+
+    def with_column(self, name: str, column: Column) -> "Frame":
+        stored = column if self.whole else column.scatter(self.rows, self.size)
+        return replace(self, columns={**self.columns, name: stored}, names=tuple(dict.fromkeys([*self.names, name])))
+
+    def id_array(self, rows: Indices | Mask) -> pa.Array:
+        chosen = self.rows[rows]
+        return pa.array(chosen + 1).cast(pa.string()) if self.id_text is None else self.id_text.take(chosen)
+
+    def ids(self, rows: Indices | Mask) -> list[str]:
+        """The ids of some rows, each once."""
+        return list(dict.fromkeys(self.id_array(rows).to_pylist()))
+
+    def cases(self, rows: Mask) -> str:
+        """'cases 4, 9 and 12'."""
+        ids = self.ids(rows)
+        return named("case", ids[:6], total=len(ids))
+
+    def find(self, ids: Sequence[str]) -> list[int | None]:
+        """The row of the file that each id names."""
+        if self.id_text is None:
+            numbers = [int(one) if one.isdecimal() and len(one) < 19 else 0 for one in ids]
+            return [number - 1 if 0 < number <= self.size else None for number in numbers]
+        found: list[int | None] = pc.index_in(pa.array(ids, self.id_text.type), self.id_text).to_pylist()
+        return found
+
+    def require_finite(self, column: Column, used: Mask | None = None) -> None:
+        """Raise if any row of a column on this frame, or any `used` row, is not finite."""
+        faulty = column.faulty if used is None else column.faulty & used
+        if column.faults is None or not faulty.any():
+            return
+        source: Expr = column.faults[faulty][0]
+        cases = self.cases(faulty & (column.faults == source))
+        if isinstance(source, Name):
+            hint = f"To treat that as missing, add missing = {{ {source} = [Inf, -Inf] }} to the data options."
+            raise FitError(f"{source} is infinite in {cases}", None, hint)
+        hint = "Correct those values, leave them out with keep, or use another transformation."
+        raise FitError(f"{source} is not finite for {cases}", source.at, hint)

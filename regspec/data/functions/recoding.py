@@ -1,0 +1,127 @@
+"""Functions that choose between values or change their kind."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+
+from regspec.arrays import Floats
+from regspec.data import spellings
+from regspec.data.column import Column, derived
+from regspec.data.factors import as_factor
+from regspec.data.functions.arguments import Arguments
+from regspec.data.operators import choose
+from regspec.language.expressions import constant
+from regspec.phrases import exact, listed
+from regspec.tree import Text
+
+
+def _if_else(given: Arguments) -> Column:
+    condition = given.column("condition")
+    options = [(given.column(name), given.given[name]) for name in ("no", "yes")]
+    return choose(condition.truth(given.given["condition"]), options, [condition])
+
+
+def _case_when(given: Arguments) -> Column:
+    """The default is for rows where every condition is false, not for those where one is missing."""
+    operands = given.operands()
+    conditions, options = operands[::2], operands[1::2]
+    truths = [column.truth(text) for column, text in conditions]
+    otherwise = np.nan
+    if "default" in given.given:
+        otherwise = len(options) + np.sum(truths, axis=0) * 0
+        options.append((given.column("default"), given.given["default"]))
+    decided = [(truth == 1) | column.faulty for truth, (column, _) in zip(truths, conditions, strict=True)]
+    which = np.select(decided, [index + truth * 0 for index, truth in enumerate(truths)], otherwise)
+    return choose(which, options, [column for column, _ in conditions])
+
+
+def _coalesce(given: Arguments) -> Column:
+    options = given.operands()
+    return choose(np.select([~column.missing for column, _ in options], range(len(options)), np.nan), options, [])
+
+
+def _is_missing(given: Arguments) -> Column:
+    column = given.column()
+    undefined = column.faulty & np.isnan(column.values)
+    faults = None if column.faults is None else np.where(undefined, column.faults, np.array(None))
+    return Column(np.where(undefined, np.nan, column.missing), "logical", faults=faults)
+
+
+def _parsed(given: Arguments, factor: Column, values: Floats, what: str, hint: str) -> Floats:
+    """Each row's value, given each level's. A level that could not be read is an error, never a gap."""
+    unread = np.isnan(values) & np.array([level not in spellings.MISSING_NUMBERS for level in factor.levels], bool)
+    if (rows := factor.per_level(unread.astype(float)) == 1).any():
+        words = listed((Text(factor.levels[int(index)]) for index in np.unique(factor.values[rows])), most=4)
+        raise given.refuse("x", f"{words} in {given.frame.cases(rows)} is not {what}", hint)
+    return factor.per_level(values)
+
+
+def _number(given: Arguments) -> Column:
+    column = given.column(despite=("type",))
+    if column.kind != "factor" or column.codes:
+        return derived(column.numbers(given.given["x"]), given.call, [column])
+    parts = [spellings.split_unit(level) or (level, "") for level in column.levels]
+    if len(units := sorted({unit for _, unit in parts} - {""})) > 1:
+        raise given.refuse("x", f"{given.given['x']} mixes the units {listed(units)}", "Use one unit in the file.")
+    words = pa.array([digits for digits, _ in parts], pa.string())
+    point, comma = spellings.numbers(words, "."), spellings.numbers(words, ",")
+    marks = {".": point, ",": comma}
+    decimal = given.frame.decimal or min(marks, key=lambda mark: np.isnan(marks[mark]).sum())
+    if not given.frame.decimal and np.isnan(point).sum() == np.isnan(comma).sum() and (comma < point).any():
+        hint = 'Add decimal = "." or decimal = "," to the data options.'
+        raise given.refuse(
+            "x", f"the comma in {column.levels[int((comma < point).argmax())]} could mean two things", hint
+        )
+    hint = "Recode text with case_when, or list it under missing in the data options."
+    values = _parsed(given, column, marks[decimal], "a number", hint)
+    return derived(values, given.call, [Column(values)])
+
+
+def _date(given: Arguments) -> Column:
+    column, form = given.column(despite=("type", "case")), given.given.get("format")
+    if form and not isinstance(form, Text):
+        raise given.refuse("format", "the format is text", 'For example "%d/%m/%Y".')
+    if column.kind == "date":
+        return column
+    factor = as_factor(column)
+    days = spellings.dates(factor.levels, form.value if isinstance(form, Text) else None)
+    hint = "In a format, %d is the day, %m the month, %b its name and %Y the year."
+    return Column(
+        _parsed(given, factor, days, f"a date like {form or '2024-01-31'}", hint), "date", faults=column.faults
+    )
+
+
+def _cut(given: Arguments) -> Column:
+    values, column = given.numbers()
+    nodes = given.items("breaks")
+    points = [
+        spellings.dates([n.value])[0] if column.kind == "date" and isinstance(n, Text) else constant(n) for n in nodes
+    ]
+    breaks = [float(point) for point in points if not np.isinf(point)]
+    if not breaks or not np.all(np.diff([-np.inf, *breaks]) > 0):
+        raise given.refuse("breaks", "the breaks must increase")
+    closed = given.given.get("closed", Text("left"))
+    side = closed.value if isinstance(closed, Text) else closed.label
+    if side not in ("left", "right"):
+        raise given.refuse("closed", "closed is left or right")
+    ends = ["-Inf", *map(spellings.iso if column.kind == "date" else exact, breaks), "Inf"]
+    usual = [f"[{low},{high})" if side == "left" else f"({low},{high}]" for low, high in pairwise(ends)]
+    labels = [node.value if isinstance(node, Text) else node.label for node in given.items("labels")] or usual
+    if len(labels) != len(usual):
+        raise given.refuse("labels", f"the ends are open, so {len(breaks)} breaks need {len(usual)} labels")
+    bins = np.where(np.isnan(values), np.nan, np.digitize(values, breaks, right=side == "right"))
+    return Column(bins, "factor", faults=column.faults).relevel(labels, labels)
+
+
+FUNCTIONS: dict[str, Callable[[Arguments], Column]] = {
+    "if_else": _if_else,
+    "case_when": _case_when,
+    "coalesce": _coalesce,
+    "is_missing": _is_missing,
+    "number": _number,
+    "date": _date,
+    "factor": lambda given: as_factor(given.column(despite=("type",))),
+    "cut": _cut,
+}

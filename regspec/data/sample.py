@@ -1,0 +1,123 @@
+"""Run a spec's steps, keeping account of every row that they drop or change."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from regspec.arrays import Mask
+from regspec.data import files, needs
+from regspec.data.column import Column
+from regspec.data.evaluate import evaluate
+from regspec.data.factors import as_factor, declare
+from regspec.data.files.stored import Request, Stored
+from regspec.data.frame import Frame
+from regspec.errors import RegspecError
+from regspec.options.data import Factor, Keep, Let, Step
+from regspec.options.functions import columns_in
+from regspec.options.spec import Spec
+from regspec.results import Changed, Dropped
+from regspec.tree import Call, Chain, Expr, Name
+
+
+@dataclass(frozen=True)
+class Sample:
+    frame: Frame
+    read: int
+    dropped: tuple[Dropped, ...] = ()
+    changed: tuple[Changed, ...] = ()
+    notes: tuple[str, ...] = ()
+    # For each column made by `let`, the variables of which it is a power or a product.
+    sources: dict[str, frozenset[str]] = field(default_factory=dict)
+    # The expression of each column made by `let`.
+    definitions: dict[str, Expr] = field(default_factory=dict)
+
+    def sources_of(self, node: Expr) -> frozenset[str]:
+        """x for x, log(x) and x^2; x and z for x * z. A sum or a ratio of columns is a variable in its own right."""
+        if isinstance(node, Name):
+            return self.sources.get(node.name, frozenset([node.name]))
+        if isinstance(node, Call) and node.function == "I":
+            return self.sources_of(node.children[0])
+        product = isinstance(node, Chain) and set(node.operators) <= {"*", "^"}
+        parts = {self.sources_of(part) for part in (node.children if product else columns_in(node, grouping=False))}
+        return frozenset().union(*parts) if product or len(parts) < 2 else frozenset([str(node)])
+
+    def term_sources(self, term: tuple[Expr, ...]) -> frozenset[str]:
+        return frozenset().union(*map(self.sources_of, term))
+
+    def without(self, rows: Mask, step: str, reason: str) -> "Sample":
+        return replace(
+            self, frame=self.frame.take(~rows), dropped=self.dropped + ledger(self.frame, rows, step, reason)
+        )
+
+    def where(self, condition: Expr, step: str, reason: str) -> "Sample":
+        column = evaluate(condition, self.frame)
+        self.frame.require_finite(column)
+        truth = column.truth(condition)
+        if not (truth == 1).any():
+            raise RegspecError(f"no row is left after {step}", condition.at)
+        kept = self.without(truth == 0, step, reason or "the condition is false")
+        return kept.without(np.isnan(truth[truth != 0]), step, "the condition is missing")
+
+
+def ledger(frame: Frame, rows: Mask, step: str, reason: str) -> tuple[Dropped, ...]:
+    ids = frame.ids(rows) if rows.any() else []
+    return (Dropped(step, reason, len(ids), ids),) if ids else ()
+
+
+def request(spec: Spec) -> Request:
+    named_id = {spec.data.id.name} if spec.data.id else set()
+    return Request(spec.data, needs.mentioned(spec), lambda header: needs.used(spec, header) | named_id)
+
+
+def prepare(spec: Spec, stored: Stored) -> Sample:
+    frame = files.to_frame(stored, spec.data, needs.used(spec, stored.names))
+    sample = Sample(frame, stored.size)
+    if spec.data.totals:
+        last = frame.id_text[-1].as_py() if frame.id_text is not None else ""
+        sample = replace(sample, dropped=(Dropped("data", "a row of totals", 1, [last or str(stored.size)]),))
+    centred: list[str] = []
+    for step in spec.steps:
+        before, sample = len(sample.frame), _apply(step, sample)
+        if isinstance(step, Let) and any(_centres(node) for node in step.value.walk()):
+            centred.append(step.name)
+        if len(sample.frame) < before:
+            late = [f"{name} was centred before a keep, so its mean in the model's rows is not 0." for name in centred]
+            sample, centred = replace(sample, notes=(*sample.notes, *late)), []
+    return sample
+
+
+def _centres(node: Expr) -> bool:
+    if isinstance(node, Chain):
+        return any(sign == "-" and isinstance(part, Call) and part.function == "mean" for sign, part in node.steps)
+    return isinstance(node, Call) and node.function in ("center", "scale")
+
+
+def _apply(step: Step, sample: Sample) -> Sample:
+    frame = sample.frame
+    if isinstance(step, Keep):
+        return sample.where(step.condition, f"keep {step.condition}", step.reason)
+    if isinstance(step, Factor):
+        column = frame.column(step.column, ("type", "case") if step.levels else ("type",))
+        return replace(sample, frame=frame.with_column(step.column.name, declare(column, step)))
+    assert isinstance(step, Let)
+    column, changed = evaluate(step.value, frame), sample.changed
+    if (old := frame.columns.get(step.name)) and (ids := frame.ids(_differs(old.take(frame.rows), column))):
+        changed += (Changed(f"let {Name(step.name)} = {step.value}", step.reason, len(ids), ids),)
+    return replace(
+        sample,
+        frame=frame.with_column(step.name, column),
+        changed=changed,
+        sources=sample.sources | ({} if old else {step.name: sample.sources_of(step.value)}),
+        definitions=sample.definitions | {step.name: step.value},
+    )
+
+
+def _differs(old: Column, new: Column) -> Mask:
+    if old.doubt:  # the step only settles how to read the column
+        return np.zeros(len(new.values), bool)
+    before = old.per_level(old.codes) if old.codes and new.kind != "factor" else old.values
+    if new.kind == "factor":
+        position, factor = {level: index for index, level in enumerate(new.levels)}, as_factor(old)
+        before = factor.per_level([position.get(level, -1) for level in factor.levels])
+    differs: Mask = (before != new.values) & ~(np.isnan(before) & np.isnan(new.values))
+    return differs

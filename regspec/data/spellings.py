@@ -1,0 +1,76 @@
+"""Numbers and dates as people write them."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from regspec.arrays import Floats, Mask
+
+MISSING_ANYWHERE = ("", "NA")
+MISSING_NUMBERS = ("n/a", "N/A", "na", "NaN", "nan", "NAN", ".", "#N/A", "#NA", "<NA>")
+DAY = 86_400
+_SPACES = "[ '’\u00a0\u202f\u2009]"
+_UNIT = re.compile(r"([-+−]?)\s*([$€£¥₹]?)\s*([-+−]?[\d.,\s]*\d)\s*([%$€£¥₹°µ]?[^\W\d]{0,12}(?:/\w{1,6})?[23]?\.?)")
+
+
+def matches(words: pa.Array, pattern: str) -> Mask:
+    found: Mask = pc.match_substring_regex(words, f"^(?:{pattern})$").to_numpy(zero_copy_only=False)
+    return found
+
+
+def numbers(words: pa.Array, decimal: str) -> Floats:
+    """Each word as a number with this decimal mark, or NaN. Thousands may be grouped."""
+    point, group = (r"\.", ",") if decimal == "." else (",", r"\.")
+    plain = rf"[-+]?((\d+{point}?\d*|{point}\d+)([eE][-+]?\d+)?|(?i:inf|infinity))"
+    valid = matches(words, plain)
+    if not valid.all():
+        words = pc.replace_substring(words, "−", "-")
+        grouped = matches(words, rf"[-+]?[1-9]\d{{0,2}}(({group}\d{{3}})+|({_SPACES}\d{{3}})+)({point}\d*)?")
+        valid = grouped | matches(words, plain)
+        words = pc.replace_substring_regex(words.filter(valid), f"{group}|{_SPACES}", "")
+    values = np.full(len(valid), np.nan)
+    values[valid] = (words if decimal == "." else pc.replace_substring(words, ",", ".")).cast(pa.float64()).to_numpy()
+    return values
+
+
+def split_unit(word: str) -> tuple[str, str] | None:
+    """'$1,200' as ('1,200', '$'), and '12 kg' as ('12', 'kg')."""
+    found = _UNIT.fullmatch(word) if len(word) < 60 else None
+    return (found[1] + found[3], found[2] + found[4]) if found else None
+
+
+def days(moment: datetime) -> float:
+    """Days since 1970-01-01, as in R. A time with no zone is taken as UTC."""
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() / DAY
+
+
+def dates(words: Sequence[str], form: str | None = None) -> Floats:
+    """Each word as a date in a strptime format, or in ISO form by default; NaN where it is not one."""
+
+    def one(word: str) -> float:
+        try:
+            if form:
+                return days(datetime.strptime(word, form))
+            return days(datetime.fromisoformat(word.removesuffix(" UTC"))) if word[4:5] == "-" else np.nan
+        except (ValueError, re.error):
+            return np.nan
+
+    return np.array([one(word) for word in words], float)
+
+
+def date_forms(word: str) -> list[str]:
+    """The strptime formats, other than ISO, that this word fits."""
+    orders = ("%d %m %Y", "%m %d %Y", "%Y %m %d", "%d %m %y", "%m %d %y", "%d %b %Y", "%d %b %y", "%d %B %Y")
+    forms = [order.replace(" ", mark) for order in orders for mark in "/-. " if mark in word]
+    forms += ["%d%b%Y", "%b %d, %Y", "%B %d, %Y"]
+    times = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p") if ":" in word else ("",)
+    return [form + time for form in forms for time in times if not np.isnan(dates([word], form + time)[0])]
+
+
+def iso(day: float) -> str:
+    moment = np.datetime64(round(day * DAY * 1000), "ms")
+    return str(np.datetime_as_string(moment, unit="D" if day.is_integer() else "auto"))

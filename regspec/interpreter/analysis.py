@@ -1,0 +1,27 @@
+"""A finished analysis, with the arrays behind its results."""
+
+from dataclasses import dataclass
+
+from regspec.data.sample import Sample
+from regspec.fit.inference import Inference
+from regspec.model.fitted import Fitted
+from regspec.model.plan import Plan
+from regspec.options.spec import Spec
+from regspec.results import Results
+
+
+@dataclass(frozen=True)
+class Done:
+    plan: Plan
+    fitted: Fitted
+    inference: Inference
+    # It has residuals of its own, and is not just its base with other intervals.
+    refit: bool
+
+
+@dataclass(frozen=True)
+class Analysis:
+    spec: Spec
+    sample: Sample
+    results: Results
+    fits: dict[str, Done]

@@ -1,0 +1,82 @@
+"""From a `model` statement and the prepared sample to a plan."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from regspec.arrays import Floats, Indices
+from regspec.data.column import Column
+from regspec.data.design import require_memory
+from regspec.data.evaluate import evaluate, grouping
+from regspec.data.frame import Frame
+from regspec.data.needs import model_terms
+from regspec.data.sample import Sample
+from regspec.errors import FitError, Problems
+from regspec.model.families import with_family
+from regspec.model.outcome import Outcome
+from regspec.model.plan import Plan
+from regspec.model.regression import Regression
+from regspec.model.sandwiches import errors_of
+from regspec.options.functions import arguments, kind_of
+from regspec.options.models import Model
+from regspec.tree import Call, Expr
+
+
+def build(model: Model, step: str, sample: Sample, only: Indices | None) -> Plan:
+    """`only` are the rows of the file to which the model is limited."""
+    terms = model_terms(model.formula, sample.frame.names, sample.frame.id_column)
+    left, sample = model.formula.operands[0], replace(sample, dropped=())
+    if only is not None:
+        sample = sample.without(~np.isin(sample.frame.rows, only), step, f"not among the rows of {model.rows}")
+    if model.where:
+        sample = sample.where(model.where, f"{step} where {model.where}", "")
+    sample = _complete(model, step, sample, [left, *map(_underlying, terms.variables)])
+    frame, weights = sample.frame, None
+    if model.weights:
+        weights = read_weights(evaluate(model.weights, frame), model.weights, frame)
+        sample, weights = sample.without(weights == 0, step, "the weight is zero"), weights[weights > 0]
+        frame = sample.frame
+    if model.weights and weights is not None and model.weight_type == "frequency":
+        if (fractional := weights % 1 != 0).any():
+            raise FitError(f"the frequency weight is not a whole number in {frame.cases(fractional)}", model.weights.at)
+        require_memory(weights.sum(), 8 + len(terms.terms), "Frequency weights repeat their rows.")
+        frame, weights = frame.take(np.arange(len(frame)).repeat(weights.astype(int))), None
+    if not len(frame):
+        reasons = "; ".join(f"{entry.reason} in {entry.count:,}" for entry in sample.dropped)
+        raise FitError(f"no rows are left for the model: {reasons}", model.at)
+    # Bases are computed here, once, on the model's own rows.
+    rows, outcome = np.arange(len(frame)), Outcome(left, evaluate(left, frame))
+    variables = {name: evaluate(name, frame) for name in terms.variables}
+    regression = Regression(frame, rows, outcome, terms, variables, weights, model.weight_type, dropped=sample.dropped)
+    if model.family:
+        regression = with_family(model, regression, step)(regression)
+    else:
+        regression = replace(regression, outcome=outcome.as_numbers(rows, None, model.at, False))
+    errors = errors_of(str(model.se), model, frame)
+    return Plan(errors.complete(regression, step), errors)
+
+
+def _underlying(variable: Expr) -> Expr:
+    """What decides whether a row has a value."""
+    return arguments(variable)["x"] if isinstance(variable, Call) and kind_of(variable) == "basis" else variable
+
+
+def _complete(model: Model, step: str, sample: Sample, variables: list[Expr]) -> Sample:
+    problems, gaps = Problems(), {}
+    for name in filter(None, [*variables, model.weights, model.offset, model.observed, model.order, model.cluster]):
+        with problems.gathering():
+            missing = (grouping if name is model.cluster else evaluate)(name, sample.frame).missing
+            gaps |= {name: missing} if missing.any() else {}
+    problems.raise_any()
+    left = np.ones(len(sample.frame), bool)
+    for name, missing in gaps.items():
+        sample, left = sample.without(missing[left], step, f"{name.label} is missing"), left & ~missing
+    return sample
+
+
+def read_weights(column: Column, of: Expr, frame: Frame) -> Floats:
+    frame.require_finite(column)
+    weights = column.numbers(of)
+    if (negative := weights < 0).any():
+        raise FitError(f"the weight {of} is negative in {frame.cases(negative)}", of.at)
+    return np.array(weights)

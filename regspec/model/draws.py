@@ -1,0 +1,120 @@
+"""The jobs that turn one block of random draws into estimates. Each is sent whole to whoever runs a block."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from regspec.arrays import Floats, blocks
+from regspec.data.column import Column
+from regspec.errors import FitError
+from regspec.fit import batch
+from regspec.fit.resampling import Stream, Units
+from regspec.model.plan import Revise
+from regspec.model.regression import Refits, Regression
+
+# A block's number and its size.
+Block = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class OneByOne:
+    """Repeats a whole procedure on each resample. It works for any fit, and is the slow route."""
+
+    start: Regression
+    steps: tuple[Revise, ...]
+    # The position of each of the final fit's columns, by name and meaning.
+    columns: dict[tuple[str, object], int]
+    aliased: frozenset[str]
+
+    @staticmethod
+    def of(start: Regression, steps: tuple[Revise, ...], final: Regression) -> "OneByOne":
+        aliased = frozenset(final.names[column] for column in final.solution.basis.aliased)
+        return OneByOne(start, steps, {key: index for index, key in enumerate(_keys(final))}, aliased)
+
+    def estimates(self, regression: Regression) -> Floats:
+        found = np.full(len(self.columns), np.nan)
+        try:
+            regression = regression.unweighted().weighted_by(regression.spread)
+            for revise in self.steps:
+                regression = revise(regression)
+            estimates = regression.solution.estimates.copy()
+        except (FitError, np.linalg.LinAlgError):
+            return found
+        for column, others in regression.solution.basis.aliased.items():
+            if regression.names[column] not in self.aliased:
+                estimates[others] = np.nan  # they have absorbed the column that this resample lost
+        for key, estimate in zip(_keys(regression), estimates, strict=True):
+            if key in self.columns:
+                found[self.columns[key]] = estimate
+        return found
+
+    def __call__(self, counts: batch.Weights) -> Floats:
+        everyone = np.arange(counts.shape[1])
+        return np.array([self.estimates(self.start.take(everyone.repeat(row.astype(int)))) for row in counts])
+
+
+def _keys(regression: Regression) -> list[tuple[str, object]]:
+    codings = regression.design.codings
+    return [(name, codings.get(name)) for name in regression.names]
+
+
+@dataclass(frozen=True)
+class CaseDraws:
+    refits: Refits
+    units: Units
+    stream: Stream
+    # How many values to fit at a time. Least squares takes a whole block of byte-sized counts.
+    cells: int
+
+    def __call__(self, block: Block) -> Floats:
+        counts = self.units.counts(self.stream.generator(block[0]), block[1])
+        with np.errstate(all="ignore"):
+            return np.vstack([self.refits(counts[part]) for part in blocks(*counts.shape, self.cells)])
+
+    def undisturbed(self, rows: int) -> Floats:
+        return self.refits(np.ones((1, rows), np.uint8))[0]
+
+
+@dataclass(frozen=True)
+class ErrorDraws:
+    """Keeps the design, and adds resampled or sign-flipped residuals to the fitted values."""
+
+    regression: Regression
+    errors: Floats
+    wild: bool
+    units: Units
+    stream: Stream
+    # None for least squares with fixed weights, which is linear in the errors.
+    procedure: OneByOne | None
+
+    def __call__(self, block: Block) -> Floats:
+        random, found = self.stream.generator(block[0]), []
+        for part in blocks(block[1], len(self.errors), 1 << 21):
+            size = part.stop - part.start
+            drawn = (
+                self.errors * self.units.signs(random, size)
+                if self.wild
+                else self.errors[self.units.picks(random, size)]
+            )
+            with np.errstate(all="ignore"):
+                found.append(self._estimates(drawn))
+        return np.vstack(found)
+
+    def undisturbed(self, rows: int) -> Floats:
+        solution = self.regression.solution
+        return self._estimates(solution.basis.weigh(solution.residual)[None])[0]
+
+    def _estimates(self, errors: Floats) -> Floats:
+        regression, solution = self.regression, self.regression.solution
+        if self.procedure is None:
+            return errors @ solution.basis.q @ solution.basis.back.T
+        found = []
+        for row in errors:
+            values = regression.outcome.column.values.copy()
+            values[regression.rows] += solution.basis.unweigh(row) - solution.residual
+            found.append(
+                self.procedure.estimates(
+                    replace(regression, outcome=replace(regression.outcome, column=Column(values)))
+                )
+            )
+        return np.array(found)

@@ -1,0 +1,99 @@
+"""A solved plan, as checks and figures see it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtri
+
+from regspec.arrays import Floats, Indices
+from regspec.data.column import Column
+from regspec.data.frame import Frame
+from regspec.data.sample import Sample
+from regspec.fit.cases import Cases
+from regspec.fit.resampling import Stream
+from regspec.fit.solution import Solution
+from regspec.language.formula import Term
+from regspec.model.regression import Regression
+from regspec.tree import Expr
+
+
+@dataclass(frozen=True)
+class Fitted:
+    regression: Regression
+    sample: Sample
+    # The terms that the question is about.
+    focus: tuple[Term, ...]
+    stream: Stream
+
+    @property
+    def solution(self) -> Solution:
+        return self.regression.solution
+
+    @property
+    def n(self) -> int:
+        return len(self.regression.rows)
+
+    @property
+    def kind(self) -> str:
+        return self.regression.estimator.name
+
+    @cached_property
+    def frame(self) -> Frame:
+        return self.regression.frame.take(self.regression.rows)
+
+    @cached_property
+    def cases(self) -> Cases:
+        return Cases(self.solution)
+
+    @cached_property
+    def focus_names(self) -> list[str]:
+        spans, names = self.regression.design.spans, self.regression.names
+        return [names[column] for term in self.focus for column in spans[term]] or names
+
+    @cached_property
+    def focus_columns(self) -> Indices:
+        """Those that have an estimate."""
+        return np.flatnonzero(np.isin(self.regression.names, self.focus_names) & self.solution.basis.kept)
+
+    @cached_property
+    def unscaled(self) -> Cases:
+        """The measures for judging residuals. A sampling weight says nothing of a row's variance, so it is left out."""
+        solution = self.solution
+        if self.regression.weight_type != "sampling" or self.regression.w is None:
+            return self.cases
+        root = np.sqrt(self.regression.w)
+        deviances = None if solution.deviances is None else solution.deviances / root
+        return Cases(replace(solution, scores=solution.scores / root, deviances=deviances))
+
+    @cached_property
+    def errors(self) -> Floats:
+        """The residuals that should be normal with one variance. For a GLM, Dunn and Smyth's quantile residuals."""
+        solution = self.solution
+        if solution.probabilities:
+            low, high = solution.probabilities()
+            uniform = low + (high - low) * self.stream.generator(2**32).random(self.n)
+            errors: Floats = ndtri(np.clip(uniform, 1e-15, 1 - 1e-15))
+            return errors
+        if self.regression.weight_type == "sampling" or self.kind == "quantile":
+            return solution.residual
+        return solution.basis.weigh(solution.residual)
+
+    @cached_property
+    def standard_fit(self) -> Floats | None:
+        """The fitted values in standard units, or None if they are all the same."""
+        fitted = self.solution.predictor
+        noise = 1e-13 * np.abs(fitted).max() + (
+            0 if self.kind == "glm" else 1e-13 * np.abs(self.solution.residual).max()
+        )
+        return (fitted - fitted.mean()) / fitted.std() if np.ptp(fitted) > noise else None
+
+    def variable(self, name: Expr) -> Column:
+        column = self.regression.variables[name]
+        return column if self.regression.subset is None else column.take(self.regression.rows)
+
+    @cached_property
+    def main_effects(self) -> list[Expr]:
+        """The variables that are terms by themselves, focus terms first."""
+        terms = sorted(self.regression.terms.terms, key=lambda term: term not in self.focus)
+        return [term[0] for term in terms if len(term) == 1]

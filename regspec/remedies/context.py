@@ -1,0 +1,42 @@
+"""What a remedy is given."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from regspec.arrays import Floats
+from regspec.data.column import Column
+from regspec.data.evaluate import Scope, evaluate
+from regspec.fit.cases import Cases
+from regspec.model.plan import Plan
+from regspec.model.regression import Regression
+from regspec.tree import Expr
+
+
+@dataclass(frozen=True)
+class Context:
+    # How the row ledger names this remedy.
+    step: str
+    plan: Plan
+    confidence: float
+    # False when a spec is only being validated. Measures of the base are then stand-ins.
+    fitting: bool
+
+    @property
+    def base(self) -> Regression:
+        return self.plan.regression
+
+    def on_rows(self, node: Expr, regression: Regression) -> Column:
+        """An expression over a regression's own rows, in which hat() and the like are its measures."""
+
+        def measure(name: str) -> Floats:
+            values: Floats = (
+                getattr(Cases(regression.solution), name) if self.fitting else np.ones(len(regression.rows))
+            )
+            return values
+
+        return Scope(regression.frame.take(regression.rows), measure).evaluate(node)
+
+    def numbers(self, nodes: tuple[Expr, ...]) -> dict[Expr, Column]:
+        columns = {node: evaluate(node, self.base.frame) for node in nodes}
+        return {node: replace(column, values=column.numbers(node), kind="number") for node, column in columns.items()}

@@ -1,0 +1,70 @@
+"""Remedies that change the outcome's scale or the model's terms."""
+
+from dataclasses import replace
+
+from regspec.data.evaluate import evaluate
+from regspec.errors import FitError
+from regspec.fit import boxcox
+from regspec.language.formula import expand
+from regspec.model.outcome import Outcome
+from regspec.model.plan import Revision
+from regspec.model.regression import Regression
+from regspec.options.record import Record
+from regspec.options.remedies import Respecify, Transform
+from regspec.remedies.context import Context
+from regspec.tree import DOT, Call, Expr, Number, Unary, binary, with_dot
+
+_POWERS = {"log": 0.0, "sqrt": 0.5, "inverse": -1.0, "boxcox": 0.0}
+
+
+def transform(options: Transform, context: Context) -> Revision:
+    base, name = context.base, context.base.outcome.expression
+    power = _POWERS[options.outcome] if options.outcome else options.power or 0.0
+    if (wrong := base.y < 0 if power > 0 else base.y <= 0).any():
+        hint = "Use outcome = sqrt, or a glm with the log link." if base.y.min() == 0 else ""
+        need = "be 0 or more" if power > 0 else "be above 0"
+        raise FitError(
+            f"{name.label} must {need} for this transformation, but is not in {base.cases(wrong)}", None, hint
+        )
+    profile = None
+    if options.outcome != "boxcox":
+        expression = _powered(name, power)
+        outcome = Outcome(expression, evaluate(expression, base.frame))
+    else:
+        profile = boxcox.profile(base.solution.basis, base.y, context.confidence) if context.fitting else None
+        outcome = base.outcome.box_cox(profile.power if profile else 1)
+    notes = ("Its intervals treat lambda as known.",) if profile else ()
+    return Revision(lambda regression: replace(regression, outcome=outcome), notes=notes, profile=profile)
+
+
+def _powered(name: Expr, power: float) -> Expr:
+    """A negative power is negated, so that the transformation increases and signs keep their meaning."""
+    if power in (0, 0.5):
+        return Call("sqrt" if power else "log", (name,))
+    if power == -1:
+        return binary(Unary("-", Number(1)), "/", name)
+    return binary(name, "^", Number(power)) if power > 0 else Unary("-", binary(name, "^", Unary("-", Number(-power))))
+
+
+def new_outcome(left: Expr, options: Record, base: Regression) -> Outcome:
+    """The outcome of a formula in which a dot is the base's."""
+    if left in (DOT, base.outcome.expression) and (left == DOT or base.outcome.power is None):
+        return base.outcome
+    if base.outcome.power is not None and DOT in left.walk():
+        raise options.refuse("formula", "a Box-Cox outcome cannot be transformed again")
+    expression = with_dot(left, base.outcome.expression)
+    return Outcome(expression, evaluate(expression, base.frame)).as_numbers(base.rows, None, options.at, False)
+
+
+def respecify(options: Respecify, context: Context) -> Revision:
+    base, (left, side) = context.base, options.formula.operands
+    outcome, terms = new_outcome(left, options, base), expand(side, base.terms)
+    if outcome.expression in terms.variables:
+        raise options.refuse("formula", f"{outcome.expression} is both the outcome and a predictor")
+    variables = {name: base.variables.get(name) or evaluate(name, base.frame) for name in terms.variables}
+
+    def revise(regression: Regression) -> Regression:
+        regression = regression.complete([(outcome.expression, outcome.column), *variables.items()], context.step)
+        return replace(regression, outcome=outcome, terms=terms, variables=variables)
+
+    return Revision(revise)

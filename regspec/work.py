@@ -1,0 +1,44 @@
+"""Spread independent pieces of one job over cores or machines, and report progress."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+A = TypeVar("A")
+B = TypeVar("B")
+# Told a job's name, the pieces done and the pieces in all.
+Progress = Callable[[str, int, int], None]
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Work:
+    jobs: int = field(default_factory=cores)
+    progress: Progress = lambda name, done, total: None
+
+    def map(self, name: str, job: Callable[[A], B], pieces: Sequence[A], threads: bool = True) -> list[B]:
+        """`job` of each piece, in order. `threads` says that it spends its time in numpy, outside the GIL."""
+        results = []
+        self.progress(name, 0, len(pieces))
+        for result in self._results(job, pieces, threads):
+            results.append(result)
+            self.progress(name, len(results), len(pieces))
+        return results
+
+    def _results(self, job: Callable[[A], B], pieces: Sequence[A], threads: bool) -> Iterator[B]:
+        if self.jobs == 1 or len(pieces) < 2 or not threads:
+            yield from map(job, pieces)
+            return
+        from threadpoolctl import threadpool_limits
+
+        pool = ThreadPoolExecutor(self.jobs)
+        try:
+            with threadpool_limits(1):
+                yield from pool.map(job, pieces)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
