@@ -1,4 +1,4 @@
-from regspec.cli import main
+from regspec.cli import command_line
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    command_line()

@@ -10,6 +10,10 @@ class Source:
     name: str
     text: str = field(repr=False)
 
+    @property
+    def is_yaml(self) -> bool:
+        return not self.name.lower().endswith(".regspec")
+
 
 @dataclass(frozen=True)
 class Position:
@@ -66,6 +70,15 @@ class FitError(RegspecError):
     @property
     def reason(self) -> str:
         return str(replace(self.problems[0], at=None))
+
+
+@contextmanager
+def placed(at: Position | None) -> Iterator[None]:
+    """Give this position to any error that has none of its own."""
+    problems = Problems()
+    with problems.gathering(at):
+        yield
+    problems.raise_any()
 
 
 class Problems:

@@ -71,6 +71,8 @@ class Coefficient:
     shift: float = NAN
     # The first fit in which this column measures the same thing. The shift is from that fit.
     comparable_with: str | None = None
+    # Equal digests, in any two runs, mean the same scale and the same powers and interactions around the column.
+    meaning: str = ""
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,9 @@ class FitResult:
     notes: list[str] = field(default_factory=list)
     reason: str = ""
     formula: str = ""
+    outcome: str = ""
+    terms: list[str] = field(default_factory=list)
+    estimator: str = ""
     scale: str = ""
     ratio: str | None = None
     errors: str = ""
@@ -106,12 +111,36 @@ class FitResult:
 
 
 @dataclass(frozen=True)
+class Fragility:
+    """The fewest cases found whose removal overturns a claim; none if the search reached its cap."""
+
+    cap: int
+    fit: str | None = None
+    n: int | None = None
+    ids: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Advice:
+    """A remedy to paste. The options are spelled as in a .regspec file."""
+
+    fit: str
+    check: str
+    why: str
+    name: str
+    method: str
+    options: dict[str, str]
+
+
+@dataclass(frozen=True)
 class ClaimResult:
     claim: str
     holds: bool
     tested_in: list[str]
     fails_in: list[str]
     skipped: list[str]
+    column: str = ""
+    fragility: Fragility | None = None
 
 
 @dataclass(frozen=True)
@@ -122,6 +151,7 @@ class Results:
     rows: Rows
     fits: dict[str, FitResult]
     claims: list[ClaimResult]
+    advice: list[Advice] = field(default_factory=list)
 
     @property
     def succeeded(self) -> bool:
@@ -132,35 +162,42 @@ class Results:
         base = self.fits[name].base
         return self.model_of(base) if base else name
 
+    def ledger(self) -> list[Dropped]:
+        """Every row left out, by the steps and the original model and then by each other fit."""
+        return [
+            *self.rows.dropped,
+            *(entry for name, fit in self.fits.items() if name != ORIGINAL for entry in fit.dropped),
+        ]
+
     def to_json(self) -> str:
-        return json.dumps(_plain(self), indent=2, allow_nan=False) + "\n"
+        return json.dumps(plain(self), indent=2, allow_nan=False) + "\n"
 
     @staticmethod
     def from_json(text: str | bytes) -> "Results":
-        results: Results = _typed(Results, json.loads(text))
+        results: Results = typed(Results, json.loads(text))
         return results
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     if isinstance(value, float):
         return float(value) + 0.0 if math.isfinite(value) else None
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list):
-        return value if value and isinstance(value[0], str) else [_plain(item) for item in value]
-    return _plain(vars(value)) if is_dataclass(value) else value
+        return value if value and isinstance(value[0], str) else [plain(item) for item in value]
+    return plain(vars(value)) if is_dataclass(value) else value
 
 
-def _typed(kind: Any, value: Any) -> Any:
+def typed(kind: Any, value: Any) -> Any:
     if value is None:
         return NAN if kind is float else None
     origin, arguments = get_origin(kind), get_args(kind)
     if origin is types.UnionType:
-        return _typed(arguments[0], value)
+        return typed(arguments[0], value)
     if origin is dict:
-        return {key: _typed(arguments[1], item) for key, item in value.items()}
+        return {key: typed(arguments[1], item) for key, item in value.items()}
     if origin is list and arguments[0] is not str:
-        return [_typed(arguments[0], item) for item in value]
+        return [typed(arguments[0], item) for item in value]
     if isinstance(kind, type) and is_dataclass(kind):
-        return kind(**{one.name: _typed(one.type, value[one.name]) for one in fields(kind) if one.name in value})
+        return kind(**{one.name: typed(one.type, value[one.name]) for one in fields(kind) if one.name in value})
     return value

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from typing import TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Protocol, TypeVar
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -12,14 +12,27 @@ B = TypeVar("B")
 Progress = Callable[[str, int, int], None]
 
 
+def unreported(name: str, done: int, total: int) -> None:
+    pass
+
+
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Cluster(Protocol):
+    def map(self, job: Callable[[A], B], pieces: Sequence[A]) -> Iterator[B]: ...
 
 
 @dataclass(frozen=True)
 class Work:
     jobs: int = field(default_factory=cores)
-    progress: Progress = lambda name, done, total: None
+    progress: Progress = unreported
+    cluster: Cluster | None = None
+
+    def here(self) -> "Work":
+        """For pieces whose data is too large to be worth sending."""
+        return replace(self, cluster=None)
 
     def map(self, name: str, job: Callable[[A], B], pieces: Sequence[A], threads: bool = True) -> list[B]:
         """`job` of each piece, in order. `threads` says that it spends its time in numpy, outside the GIL."""
@@ -31,6 +44,9 @@ class Work:
         return results
 
     def _results(self, job: Callable[[A], B], pieces: Sequence[A], threads: bool) -> Iterator[B]:
+        if self.cluster:
+            yield from self.cluster.map(job, pieces)
+            return
         if self.jobs == 1 or len(pieces) < 2 or not threads:
             yield from map(job, pieces)
             return

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from regspec.checks.additivity import additivity
 from regspec.checks.collinearity import collinearity
 from regspec.checks.grading import not_assessed
@@ -30,7 +32,18 @@ _CHECKS: dict[str, tuple[Callable[[Any, Fitted], CheckResult], tuple[str, ...]]]
 }
 
 
-def run(name: str, options: Check, fit: Fitted) -> CheckResult:
+def run_all(options: dict[str, Check], fit: Fitted) -> dict[str, CheckResult]:
+    with np.errstate(all="ignore"):
+        found = {name: _run(name, check, fit) for name, check in options.items()}
+    curve, spread = found.get("linearity"), found.get("variance")
+    if curve and spread and curve.verdict == spread.verdict == "problem" and spread.sizes.get("trend", 0) > 0:
+        found["linearity"] = replace(
+            curve, reason=f"{curve.reason}; as the spread grows too, transform the outcome first"
+        )
+    return found
+
+
+def _run(name: str, options: Check, fit: Fitted) -> CheckResult:
     if isinstance(options, Argued):
         return not_assessed(
             f"the author argues: {options.statement}" if options.statement else "no statement was given"
@@ -45,7 +58,7 @@ def run(name: str, options: Check, fit: Fitted) -> CheckResult:
         complete = fit.regression.complete(columns, name)
         if complete is fit.regression:
             return check(options, fit)
-        result = run(name, options, replace(fit, regression=complete))
+        result = _run(name, options, replace(fit, regression=complete))
         return replace(result, reason=f"{result.reason}, in the {len(complete.rows):,} rows that have its columns")
     except FitError as error:
         return not_assessed(error.problems[0].message)

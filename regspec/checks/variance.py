@@ -40,6 +40,8 @@ def variance(options: Variance, fit: Fitted) -> CheckResult:
     if tests[first].p >= options.alpha:
         return CheckResult("ok", f"no change in spread found {cite(first, tests[first])}", tests)
     sizes = {"se_ratio": _se_ratio(fit), "spread_ratio": _spread_ratio(u + 1, basis.q @ coordinates)}
+    if fit.standard_fit is not None:
+        sizes["trend"] = float(np.corrcoef(u, fit.standard_fit)[0, 1])
     # Each bar is the size that matters, plus what chance alone adds in a small sample.
     root = np.sqrt(fit.n)
     large = (
@@ -52,7 +54,7 @@ def variance(options: Variance, fit: Fitted) -> CheckResult:
     ]
     change = "changes"
     if names == ["the fit"] and first != "white" and fit.standard_fit is not None:
-        change = "grows" if u @ fit.standard_fit > 0 else "shrinks"
+        change = "grows" if sizes["trend"] > 0 else "shrinks"
     finding = (
         f"spread {change}{'' if large else ' a little'} with {'the predictors' if first == 'white' else listed(names)}"
     )

@@ -33,12 +33,12 @@ class Coded:
     contrasts: bool = False
 
     @property
-    def meaning(self) -> object:
+    def meaning(self) -> str:
         """What must stay the same for a coefficient to keep its meaning."""
         if self.present is None or not self.contrasts:
-            return None
+            return ""
         levels = tuple(self.column.levels[index] for index in self.present)
-        return levels[0] if self.column.coding == "treatment" else (self.column.coding, levels)
+        return repr(levels[0] if self.column.coding == "treatment" else (self.column.coding, levels))
 
     def values(self, rows: Indices | None) -> Floats:
         values = self.column.values if rows is None else self.column.values[rows]
@@ -88,7 +88,7 @@ class Design:
 
         def of(term: Term) -> object:
             containing = (self.coded[other] for other in with_factors if set(term) <= set(other))
-            return frozenset(part.meaning for parts in containing for part in parts if part.meaning)
+            return tuple(sorted({part.meaning for parts in containing for part in parts} - {""}))
 
         with_factors = [term for term, parts in self.coded.items() if any(part.contrasts for part in parts)]
         found = {INTERCEPT: of(())} if self.terms.intercept else {}

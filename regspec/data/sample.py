@@ -41,6 +41,15 @@ class Sample:
         parts = {self.sources_of(part) for part in (node.children if product else columns_in(node, grouping=False))}
         return frozenset().union(*parts) if product or len(parts) < 2 else frozenset([str(node)])
 
+    def raw_names(self, name: str) -> list[str]:
+        """The columns of the file that a column is made from."""
+        found, waiting = {}, [name]
+        while waiting:
+            if (one := waiting.pop(0)) not in found:
+                found[one] = one not in self.sources
+                waiting += [] if found[one] else [column.name for column in columns_in(self.definitions[one])]
+        return [one for one, raw in found.items() if raw]
+
     def term_sources(self, term: tuple[Expr, ...]) -> frozenset[str]:
         return frozenset().union(*map(self.sources_of, term))
 

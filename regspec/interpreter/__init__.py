@@ -1,60 +1,82 @@
 """The one owner of fit, check, remedy and check again."""
 
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from regspec import checks
 from regspec.data.files.stored import Stored
-from regspec.data.sample import Sample, prepare
+from regspec.data.sample import prepare
 from regspec.errors import FitError, RegspecError
-from regspec.fit.inference import Inference
 from regspec.fit.resampling import Stream
-from regspec.interpreter import claims, compare, records
+from regspec.interpreter import advice, claims, compare, records
 from regspec.interpreter.analysis import Analysis, Done
 from regspec.interpreter.planning import Plans, plan_all
 from regspec.model.fitted import Fitted
-from regspec.model.plan import Plan, Setting
-from regspec.options.checks import Check, Independence
+from regspec.model.plan import Setting
 from regspec.options.spec import Spec
-from regspec.results import FORMAT, ORIGINAL, CheckResult, FitResult, Results, Rows
+from regspec.results import FORMAT, ORIGINAL, FitResult, Results, Rows
 from regspec.work import Work
 
+# Below this many rows a fit spends its time in Python, where threads only get in each other's way.
+_THREADED_ROWS = 50_000
 
+
+@np.errstate(all="ignore")
 def validate(spec: Spec, stored: Stored) -> Plans:
     """Everything short of fitting."""
-    with np.errstate(all="ignore"):
-        return plan_all(spec, prepare(spec, stored), fitting=False)
+    return plan_all(spec, prepare(spec, stored), fitting=False)
 
 
+@np.errstate(all="ignore")
+def estimates(spec: Spec, stored: Stored) -> dict[str, dict[str, float]]:
+    """The estimates alone, of each fit that has any."""
+    plans, found = plan_all(replace(spec, claims=(), checks={}), prepare(spec, stored), fitting=True), {}
+    for name in plans.order:
+        with suppress(FitError, np.linalg.LinAlgError):
+            regression = plans.usable(name).regression
+            found[name] = dict(zip(regression.names, regression.solution.estimates.tolist(), strict=True))
+    return found
+
+
+@np.errstate(all="ignore")
 def interpret(spec: Spec, stored: Stored, work: Work) -> Analysis:
-    with np.errstate(all="ignore"):
-        sample = prepare(spec, stored)
-        plans = plan_all(spec, sample, fitting=True)
-        done: dict[str, Done] = {}
-        found: dict[str, FitResult] = {}
-        for name in plans.order:
-            try:
-                done[name] = _fit(name, spec, plans, done, work)
-                found[name] = replace(records.describe(name, spec, done), checks=_checks(name, spec, done[name]))
-            except (FitError, np.linalg.LinAlgError) as error:
-                failure = (
-                    error if isinstance(error, FitError) else FitError("the computation broke down on these values")
-                )
-                if name == ORIGINAL:
-                    raise RegspecError.of(
-                        *(replace(p, at=p.at or spec.models[name].place("formula")) for p in failure.problems)
-                    ) from None
-                done.pop(name, None)
-                found[name] = records.failed(name, spec, failure)
-        order = [*spec.models, *spec.remedies]
-        fits, meanings = compare.across(spec, {name: found[name] for name in order}, done)
-        original = done[ORIGINAL].fitted.regression
-        used = len(np.unique(original.frame.rows)) if original.weight_type == "frequency" else len(original.rows)
-        rows = Rows(sample.read, used, [*sample.dropped, *original.dropped], list(sample.changed))
-        judged = [claims.judge(claim, spec, fits, meanings) for claim in spec.claims]
-        results = Results(FORMAT, spec.settings.title, spec.settings.confidence, rows, fits, judged)
-        return Analysis(spec, sample, results, {name: done[name] for name in order if name in done})
+    sample = prepare(spec, stored)
+    plans, order = plan_all(spec, sample, fitting=True), [*spec.models, *spec.remedies]
+    done: dict[str, Done] = {}
+    found: dict[str, FitResult] = {}
+    for name in plans.order:
+        try:
+            done[name] = _fit(name, spec, plans, done, work)
+            found[name] = records.describe(name, spec, done)
+        except (FitError, np.linalg.LinAlgError) as error:
+            failure = error if isinstance(error, FitError) else FitError("the computation broke down on these values")
+            if name == ORIGINAL:
+                at = spec.models[name].place("formula")
+                raise RegspecError.of(*(replace(one, at=one.at or at) for one in failure.problems)) from None
+            done.pop(name, None)
+            found[name] = records.failed(name, spec, failure)
+    done = {name: done[name] for name in order if name in done}
+    refits = [name for name in done if done[name].refit]
+    checked = work.here().map(
+        "checks",
+        lambda name: checks.run_all(spec.checks_for(name), done[name].fitted),
+        refits,
+        len(sample.frame) > _THREADED_ROWS,
+    )
+    found |= {name: replace(found[name], checks=result) for name, result in zip(refits, checked, strict=True)}
+    fits, meanings = compare.across(spec, {name: found[name] for name in order}, done)
+    original = done[ORIGINAL].fitted
+    rows = Rows(
+        sample.read, len(original.each_case), [*sample.dropped, *original.regression.dropped], list(sample.changed)
+    )
+    setting = Setting(spec.settings.confidence, Stream(spec.settings.seed, ""), work)
+    judged = [claims.judge(claim, spec, fits, meanings, done, setting) for claim in spec.claims]
+    results = Results(
+        FORMAT, spec.settings.title, setting.confidence, rows, fits, judged, advice.advise(spec, fits, done)
+    )
+    return Analysis(spec, sample, results, done)
 
 
 def _fit(name: str, spec: Spec, plans: Plans, done: dict[str, Done], work: Work) -> Done:
@@ -63,15 +85,9 @@ def _fit(name: str, spec: Spec, plans: Plans, done: dict[str, Done], work: Work)
         raise FitError(f"its base, {base}, failed")
     if isinstance(plan := plans.plans[name], FitError):
         raise plan
-    stream = Stream(spec.settings.seed, name)
-    refit = base is None or plan.regression is not done[base].plan.regression
-    fitted = (
-        Fitted(plan.regression, plans.sample, plans.focus[name], stream) if refit or not base else done[base].fitted
-    )
-    return Done(plan, fitted, plan.errors.infer(plan, Setting(spec.settings.confidence, stream, work)), refit)
-
-
-def _checks(name: str, spec: Spec, done: Done) -> dict[str, CheckResult]:
-    return {
-        check: checks.run(check, options, done.fitted) for check, options in spec.checks_for(name).items() if done.refit
-    }
+    regression, stream = plan.regression, Stream(spec.settings.seed, name)
+    inference = plan.errors.infer(plan, Setting(spec.settings.confidence, stream, work))
+    if base and regression is done[base].plan.regression:
+        return replace(done[base], plan=plan, inference=inference, refit=False)
+    fitted = Fitted(regression, plans.sample, plans.focus[name], stream)
+    return Done(plan, fitted, inference, True, *regression.outcome.origin(regression.frame, regression.rows))

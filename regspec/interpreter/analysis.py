@@ -17,6 +17,9 @@ class Done:
     inference: Inference
     # It has residuals of its own, and is not just its base with other intervals.
     refit: bool
+    # What its outcome is an increasing function of, and the log Jacobian of that function.
+    origin: str
+    jacobian: float
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 
 from regspec.errors import RegspecError
+from regspec.interpreter import fragility
+from regspec.interpreter.analysis import Done
+from regspec.model.plan import Setting
 from regspec.interpreter.compare import Meanings
 from regspec.language.claims import Bound, readings
 from regspec.options.spec import Claim, Spec
@@ -29,7 +32,9 @@ def bound(claim: Claim, spec: Spec, columns: Mapping[str, Sequence[str]]) -> Bou
     raise RegspecError(f"there is no coefficient {wanted}", claim.claim.at, hint)
 
 
-def judge(claim: Claim, spec: Spec, fits: dict[str, FitResult], meanings: Meanings) -> ClaimResult:
+def judge(
+    claim: Claim, spec: Spec, fits: dict[str, FitResult], meanings: Meanings, done: dict[str, Done], setting: Setting
+) -> ClaimResult:
     names = scope(claim, spec)
     limit = bound(claim, spec, {name: list(found) for name, found in meanings.items()})
     ratio = limit.column != readings(claim.claim)[0].column
@@ -50,6 +55,6 @@ def judge(claim: Claim, spec: Spec, fits: dict[str, FitResult], meanings: Meanin
         for name, one in intervals.items()
         if not (one.low > limit.value if limit.above else one.high < limit.value)
     ]
-    return ClaimResult(
-        str(claim.claim), bool(tested) and not fails, tested, fails, [name for name in names if name not in tested]
-    )
+    holds, skipped = bool(tested) and not fails, [name for name in names if name not in tested]
+    fragile = fragility.search(limit, {name: done[name] for name in tested}, setting) if holds else None
+    return ClaimResult(str(claim.claim), holds, tested, fails, skipped, limit.column, fragile)

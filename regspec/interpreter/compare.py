@@ -19,7 +19,7 @@ def across(spec: Spec, fits: dict[str, FitResult], done: dict[str, Done]) -> tup
     fits = dict(fits)
     for name in (name for name in fits if name in done):
         fitted = done[name].fitted
-        origin, jacobian = fitted.regression.outcome.origin(fitted.regression.frame, fitted.regression.rows)
+        origin, jacobian = done[name].origin, done[name].jacobian
         found[name] = meanings(fitted, origin)
         # REML likelihoods compare only with each other, and then only for one set of terms.
         aic = NAN if fitted.kind == "mixed" else fits[name].aic - 2 * jacobian
@@ -33,7 +33,7 @@ def across(spec: Spec, fits: dict[str, FitResult], done: dict[str, Done]) -> tup
             first = next(other for other in candidates if found[other].get(column) == found[name][column])
             reference = fits[first].coefficients[column]
             shift = (own.estimate - reference.estimate) / reference.se if first != name and reference.se > 0 else NAN
-            coefficients[column] = replace(own, shift=shift, comparable_with=first)
+            coefficients[column] = replace(own, shift=shift, comparable_with=first, meaning=found[name][column].digest)
         fits[name] = replace(fits[name], coefficients=coefficients, answers=_answers(name, spec, fits, done[name]))
     return fits, found
 

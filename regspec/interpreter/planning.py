@@ -31,6 +31,10 @@ class Plans:
     plans: dict[str, Plan | FitError] = field(default_factory=dict)
     focus: dict[str, tuple[Term, ...]] = field(default_factory=dict)
 
+    @property
+    def failures(self) -> dict[str, FitError]:
+        return {name: plan for name, plan in self.plans.items() if isinstance(plan, FitError)}
+
     def usable(self, name: str) -> Plan:
         if not isinstance(plan := self.plans.get(name), Plan):
             raise FitError(f"{name}, on which it depends, failed")

@@ -12,7 +12,7 @@ from regspec.model.fitted import Fitted
 from regspec.model.meaning import readings
 from regspec.options.spec import Spec
 from regspec.phrases import counted, listed
-from regspec.results import NAN, Coefficient, FitResult, Test
+from regspec.results import NAN, ORIGINAL, Coefficient, Dropped, FitResult, Test
 
 
 def failed(name: str, spec: Spec, error: FitError) -> FitResult:
@@ -44,12 +44,15 @@ def describe(name: str, spec: Spec, fits: dict[str, Done]) -> FitResult:
         notes=list(dict.fromkeys(_notes(done, base))),
         reason=remedy.reason if remedy else "",
         formula=regression.estimator.describe(regression),
+        outcome=regression.outcome.label,
+        terms=[*map(label, regression.terms.terms)],
+        estimator=regression.estimator.title(regression),
         scale=regression.estimator.scale(regression.outcome.label),
         ratio=regression.estimator.ratio(),
         errors=done.plan.errors.label,
         focus=fit.focus_names,
         n=fit.n,
-        dropped=list(regression.dropped[len(base.fitted.regression.dropped) if base else 0 :]),
+        dropped=[] if name == ORIGINAL else _own_ledger(done, base),
         df_residual=solution.df_residual,
         sigma=solution.sigma,
         r_squared=solution.r_squared,
@@ -68,20 +71,19 @@ def describe(name: str, spec: Spec, fits: dict[str, Done]) -> FitResult:
     )
 
 
+def _own_ledger(done: Done, base: Done | None) -> list[Dropped]:
+    return list(done.fitted.regression.dropped[len(base.fitted.regression.dropped) if base else 0 :])
+
+
 def _notes(done: Done, base: Done | None) -> Iterator[str]:
     fit, solution = done.fitted, done.fitted.solution
     regression, names, table = fit.regression, fit.regression.names, done.inference.table
     if base is None:
         yield from fit.sample.notes
         yield from _outcome_notes(fit)
-    elif (lost := base.fitted.n - fit.n) and (
-        gaps := [
-            entry.reason
-            for entry in regression.dropped[len(base.fitted.regression.dropped) :]
-            if entry.reason.endswith((" is missing", " is zero"))
-        ]
-    ):
-        yield f"It uses {counted(lost, 'row')} fewer than its base, where {listed(gaps, last='or')}."
+    elif gaps := [entry for entry in _own_ledger(done, base) if entry.reason.endswith((" is missing", " is zero"))]:
+        reasons = listed((entry.reason for entry in gaps), last="or")
+        yield f"It uses {counted(sum(entry.count for entry in gaps), 'row')} fewer than its base, where {reasons}."
     yield from done.plan.notes
     if done.refit:
         yield from solution.notes

@@ -7,32 +7,33 @@ from regspec import limits
 from regspec.errors import Problems, RegspecError, Source
 from regspec.language import regspec_syntax
 from regspec.language.assemble import assemble
+from regspec.options.data import Data
 from regspec.options.spec import Spec
 from regspec.phrases import suggestion
 
-YAML_SUFFIXES = (".yaml", ".yml")
+SUFFIXES = (".regspec", ".yaml", ".yml")
 
 
-def parse(text: str, name: str) -> Spec:
-    """The suffix of `name` chooses the syntax."""
+def parse(text: str, name: str, data: Data | None = None) -> Spec:
+    """The suffix of `name` chooses the syntax. `data` stands in if the text has no data statement."""
     source = Source(name, unicodedata.normalize("NFC", text))
     problems = Problems()
-    if name.lower().endswith(YAML_SUFFIXES):
+    if source.is_yaml:
         from regspec.language import yaml_syntax
 
         statements = yaml_syntax.statements(source, problems)
     else:
         statements = regspec_syntax.statements(source, problems)
-    return assemble(statements, source, problems)
+    return assemble(statements, source, problems, data)
 
 
-def load(path: Path) -> Spec:
-    if path.suffix.lower() not in (".regspec", *YAML_SUFFIXES):
+def load(path: Path, data: Data | None = None) -> Spec:
+    if path.suffix.lower() not in SUFFIXES:
         raise RegspecError(f"{path} is not a spec", hint="A spec's name ends in .regspec, .yaml or .yml.")
     try:
         if path.stat().st_size > limits.SPEC_BYTES:
             raise RegspecError(f"{path} is past the limit of {limits.SPEC_BYTES:,} bytes for a spec")
-        return parse(path.read_text(encoding="utf-8-sig"), str(path))
+        return parse(path.read_text(encoding="utf-8-sig"), str(path), data)
     except UnicodeDecodeError:
         raise RegspecError(f"{path} is not UTF-8 text", hint="Save it again with the UTF-8 encoding.") from None
     except OSError as error:

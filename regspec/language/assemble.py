@@ -99,8 +99,8 @@ class _Draft:
         return name.text if name else ORIGINAL
 
 
-def assemble(statements: list[Statement], source: Source, problems: Problems) -> Spec:
-    draft, start = _Draft(problems), Position(source, 0)
+def assemble(statements: list[Statement], source: Source, problems: Problems, data: Data | None) -> Spec:
+    draft, start = _Draft(problems, data=data), Position(source, 0)
     if sum(statement.keyword.text in ("model", "remedy") for statement in statements) > limits.FITS:
         raise RegspecError(f"the spec is past the limit of {limits.FITS} fits", start, "Split it into several.")
     for statement in statements:
@@ -136,7 +136,7 @@ def assemble(statements: list[Statement], source: Source, problems: Problems) ->
 
 def _example(keyword: str, source: Source) -> str:
     example = _EXAMPLES[keyword]
-    return example if source.name.lower().endswith(".regspec") else example.replace(" ", ": ", 1)
+    return example.replace(" ", ": ", 1) if source.is_yaml else example
 
 
 def _check_shape(statement: Statement) -> None:

@@ -30,7 +30,7 @@ def build(model: Model, step: str, sample: Sample, only: Indices | None) -> Plan
         sample = sample.without(~np.isin(sample.frame.rows, only), step, f"not among the rows of {model.rows}")
     if model.where:
         sample = sample.where(model.where, f"{step} where {model.where}", "")
-    sample = _complete(model, step, sample, [left, *map(_underlying, terms.variables)])
+    sample = _complete(model, step, sample, [left, *map(underlying, terms.variables)])
     frame, weights = sample.frame, None
     if model.weights:
         weights = read_weights(evaluate(model.weights, frame), model.weights, frame)
@@ -56,7 +56,7 @@ def build(model: Model, step: str, sample: Sample, only: Indices | None) -> Plan
     return Plan(errors.complete(regression, step), errors)
 
 
-def _underlying(variable: Expr) -> Expr:
+def underlying(variable: Expr) -> Expr:
     """What decides whether a row has a value."""
     return arguments(variable)["x"] if isinstance(variable, Call) and kind_of(variable) == "basis" else variable
 

@@ -28,6 +28,9 @@ class RobustRegression(Estimator):
     def accommodates(self) -> tuple[str, ...]:
         return ("normality", "influence")
 
+    def title(self, regression: Regression) -> str:
+        return f"{self.loss.capitalize()} M-estimate"
+
     def solve(self, regression: Regression) -> Solution:
         return robust.m_estimate(super().solve(regression), self.loss)
 
@@ -41,6 +44,9 @@ class Quantile(Estimator):
     @property
     def accommodates(self) -> tuple[str, ...]:
         return ("variance", "normality", "influence")
+
+    def title(self, regression: Regression) -> str:
+        return "median" if self.tau == 0.5 else f"quantile {self.tau:g}"
 
     def solve(self, regression: Regression) -> Solution:
         # A weight multiplies an absolute residual here, as in rq, so rows are scaled by it and not by its root.
@@ -62,6 +68,9 @@ class Mixed(Estimator):
 
     def describe(self, regression: Regression) -> str:
         return f"{super().describe(regression)} + ({' + '.join(['1', *map(str, self.slopes)])} | {self.group})"
+
+    def title(self, regression: Regression) -> str:
+        return "mixed model"
 
     def solve(self, regression: Regression) -> Solution:
         rows = regression.rows
@@ -102,6 +111,9 @@ class Gam(Estimator):
     def describe(self, regression: Regression) -> str:
         return " + ".join([super().describe(regression), *(f"s({name})" for name in self.smooths)])
 
+    def title(self, regression: Regression) -> str:
+        return "additive model"
+
     def solve(self, regression: Regression) -> Solution:
         smooths = {name.label: regression.pick(column.values) for name, column in self.smooths.items()}
         return gam.gam(regression.design.matrix(), regression.y, regression.w, regression.terms.intercept, smooths)
@@ -121,6 +133,9 @@ class Nonlinear(Estimator):
 
     def describe(self, regression: Regression) -> str:
         return self.scale(regression.outcome.label)
+
+    def title(self, regression: Regression) -> str:
+        return "nonlinear least squares"
 
     def predict(self, regression: Regression, parameters: Floats) -> Floats:
         size = len(regression.frame)

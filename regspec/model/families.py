@@ -32,6 +32,9 @@ class Glm(Estimator):
     def accommodates(self) -> tuple[str, ...]:
         return ("variance", "normality")
 
+    def title(self, regression: Regression) -> str:
+        return f"{self.family}, {self.link} link"
+
     def scale(self, outcome: str) -> str:
         offset = f", less {self.offset[0]}" if self.offset else ""
         return outcome + offset if self.link == "identity" else f"{self.link} of mean {outcome}{offset}"

@@ -43,6 +43,11 @@ class Fitted:
         return self.regression.frame.take(self.regression.rows)
 
     @cached_property
+    def each_case(self) -> Indices:
+        """Frequency weights repeat a case; one of its rows stands for all."""
+        return np.flatnonzero(np.diff(self.frame.rows, prepend=-1))
+
+    @cached_property
     def cases(self) -> Cases:
         return Cases(self.solution)
 

@@ -1,7 +1,7 @@
 """What a coefficient measures, which decides what it can be compared with and how it reads in words."""
 
+import hashlib
 import math
-from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,14 +24,18 @@ class Meaning:
     # The outcome that the scale is an increasing function of.
     origin: str
     # The powers, interactions and codings that surround the column.
-    context: Hashable
+    context: str
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(f"{self.scale}\n{self.context}".encode()).hexdigest()[:8]
 
 
 def meanings(fit: Fitted, origin: str) -> dict[str, Meaning]:
     regression, design = fit.regression, fit.regression.design
     scale = regression.estimator.scale(regression.outcome.label)
     if fit.kind == "nonlinear":
-        return dict.fromkeys(regression.names, Meaning(scale, scale, None))
+        return dict.fromkeys(regression.names, Meaning(scale, scale, ""))
     if getattr(regression.estimator, "link", "") == "inverse":  # the one link that decreases
         origin = scale
     sources = {term: fit.sample.term_sources(term) for term in design.spans}
@@ -42,13 +46,17 @@ def meanings(fit: Fitted, origin: str) -> dict[str, Meaning]:
     for term, span in ({(): range(1)} if regression.terms.intercept else {}).items() | design.spans.items():
         own = sources.get(term, frozenset())
         related = [other for other in sources if own <= sources[other] or set(other) < set(term)]
-        # center(x) and poly(x, 2) mean something else on other rows.
-        learned = any(uses_other_rows(variable) for other in related for variable in other)
-        rows = hash(regression.frame.rows.tobytes()) if learned else None
-        context = frozenset(map(frozenset, related)), frozenset(name for name in smooths if own <= smooths[name]), rows
+        # On other rows poly(x, 2) and scale(x) mean something else, and so does center(x) in a power or a product.
+        learned = [variable for other in related for variable in other if uses_other_rows(variable)]
+        harmless = len(related) == 1 and all(getattr(variable, "function", "") == "center" for variable in learned)
+        rows = hashlib.sha256(regression.frame.rows.tobytes()).hexdigest() if learned and not harmless else ""
+        around = (
+            sorted(sorted(map(str, other)) for other in related),
+            sorted(label(name) for name in smooths if own <= smooths[name]),
+        )
         for column in span:
-            name, taken = design.names[column], frozenset(lost for lost, others in absorbed if column in others)
-            found[name] = Meaning(scale, origin, (context, design.codings[name], taken))
+            name, taken = design.names[column], [lost for lost, others in absorbed if column in others]
+            found[name] = Meaning(scale, origin, repr((around, rows, design.codings[name], taken)))
     return found
 
 

@@ -39,6 +39,11 @@ class Estimator:
         """The checks whose failure does not harm it."""
         return ()
 
+    def title(self, regression: "Regression") -> str:
+        if regression.weights is None:
+            return "least squares"
+        return "estimated weights" if regression.spread else f"{regression.weight_type} weights"
+
     def scale(self, outcome: str) -> str:
         """What the coefficients are on the scale of."""
         return outcome

@@ -2,6 +2,7 @@
 
 import codecs
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from regspec.options.record import Codes, Condition, Record, option
@@ -23,6 +24,10 @@ class Data(Record):
     missing: Codes = option("More codes for a missing value: a list, or a list for each column.", ())
     not_missing: Codes = option("Codes that are real values here, in the same form.", ())
     totals: bool | None = option("Whether the last row holds totals, and so is not a case.", None)
+
+    def file(self, spec: Path) -> Path:
+        """Either slash separates folders, so that a spec written on Windows runs anywhere."""
+        return spec.parent / self.path.replace("\\", "/")
 
     @property
     def delimiter(self) -> str | None:

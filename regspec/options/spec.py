@@ -32,6 +32,7 @@ FigureName = Literal[
     "boxcox",
     "smooths",
     "bootstrap",
+    "lineup",
     "comparison",
 ]
 
@@ -75,6 +76,10 @@ class Spec:
     claims: tuple[Claim, ...]
     figures: Figures
     source: Source = field(compare=False)
+
+    @property
+    def is_yaml(self) -> bool:
+        return self.source.is_yaml
 
     def analyses(self) -> Iterator[Record]:
         """The records that read columns once every step has run."""

@@ -1,0 +1,111 @@
+"""Arguments and exit codes. This is the one place that catches errors."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import NoReturn
+
+from regspec.errors import RegspecError
+
+DONE, DIFFERS, WRONG, INTERRUPTED = 0, 1, 2, 130
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) <= 1024:
+        raise argparse.ArgumentTypeError(f"{text} is not a whole number from 1 to 1024")
+    return int(text)
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:  # type: ignore[override]
+        from importlib.metadata import version
+
+        print(f"regspec {version('regspec')}")
+        parser.exit()
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="regspec", description="Regression analyses that can be trusted and reviewed."
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, module: str, about: str, specs: str | None = None) -> argparse.ArgumentParser:
+        found = commands.add_parser(name, help=about, description=f"{about[0].upper()}{about[1:]}.")
+        found.set_defaults(module=module)
+        if specs:
+            found.add_argument(
+                "specs" if specs == "+" else "spec", metavar="SPEC", type=Path, nargs="+" if specs == "+" else None
+            )
+        return found
+
+    run = command("run", "running", "run specs into versioned folders and print their summaries", "+")
+    watch = command("watch", "running", "run a spec again whenever it or its data is saved", "1")
+    command("validate", "running", "check specs against their data without fitting", "+")
+    init = command("init", "writing", "print a starter spec for a data file")
+    fmt = command("fmt", "writing", "give specs one layout, keeping their comments", "+")
+    convert = command("convert", "writing", "print a spec in the other syntax, or as an R script", "1")
+    command("schema", "writing", "print a JSON Schema of YAML specs, for editors")
+    diff = command("diff", "reviewing", "show what a change did to the answer")
+    command("lock", "reviewing", "record each spec's results in a file to commit", "+")
+    command("verify", "reviewing", "recompute specs and compare with their locks, or check a run folder's files", "+")
+    history = command("history", "reviewing", "list a spec's runs", "1")
+    for one in (run, watch, history):
+        one.add_argument(
+            "--out", type=Path, metavar="DIR", help="the folder of runs (default: results/NAME beside the spec)"
+        )
+    for one in (run, watch):
+        one.add_argument("--no-figures", action="store_true", help="draw no figures")
+        one.add_argument("--jobs", type=_positive, metavar="N", help="cores to use (default: all)")
+    run.add_argument("--json", action="store_true", help="print results.json instead of the summary")
+    run.add_argument("--force", action="store_true", help="compute an unchanged analysis again")
+    run.add_argument("--scheduler", metavar="ADDRESS", help="send resamples and specs to this Dask cluster")
+    init.add_argument("data", type=Path, metavar="DATA")
+    init.add_argument("--model", metavar="FORMULA", help='the formula, such as "y ~ x"')
+    fmt.add_argument("--check", action="store_true", help="change nothing, and exit 1 if a spec would change")
+    convert.add_argument("--to", required=True, choices=["yaml", "regspec", "r"], type=str.lower)
+    diff.add_argument("a", metavar="A", help="a spec, a run folder or REVISION:path")
+    diff.add_argument("b", metavar="B", nargs="?", help="the same; without it, the spec A is compared with HEAD")
+    forms = diff.add_mutually_exclusive_group()
+    forms.add_argument("--json", action="store_true", help="print JSON")
+    forms.add_argument("--markdown", action="store_true", help="print Markdown, to paste in a pull request")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    args = _parser().parse_args(arguments)
+    try:
+        status: int = getattr(import_module(f"regspec.cli.{args.module}"), args.command)(args)
+        sys.stdout.flush()
+    except RegspecError as error:
+        return report(error)
+    except MemoryError:
+        return report(
+            RegspecError("there is not enough memory for this analysis", hint="Use fewer rows, columns or remedies.")
+        )
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:  # the reader, such as head, has seen enough
+        return DONE
+    return status
+
+
+def report(error: RegspecError) -> int:
+    from regspec.render.terminal.messages import show_error
+
+    show_error(error)
+    return WRONG
+
+
+def command_line() -> NoReturn:
+    """Everything is written by the time `main` returns, and tearing down the libraries would add a tenth of a second."""
+    os._exit(main())

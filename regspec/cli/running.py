@@ -1,0 +1,90 @@
+"""run, validate and watch."""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from regspec import runner
+from regspec.cli import DIFFERS, DONE, report
+from regspec.errors import RegspecError, placed
+from regspec.phrases import counted, listed
+from regspec.render.terminal.messages import progress_bar
+from regspec.render.terminal.page import MARKS, Page, text
+from regspec.render.terminal.summary import add_summary
+from regspec.results import ORIGINAL
+from regspec.work import Work, cores
+
+
+def run(args: Namespace) -> int:
+    request, status = runner.Request(args.out, not args.no_figures, args.force), DONE
+    with progress_bar() as progress:
+        outcomes = list(runner.run_all(args.specs, request, Work(args.jobs or cores(), progress), args.scheduler))
+    for index, (path, outcome) in enumerate(zip(args.specs, outcomes, strict=True)):
+        if isinstance(outcome, RegspecError):
+            status = report(outcome)
+            continue
+        status = max(status, DONE if outcome.results.succeeded else DIFFERS)
+        if args.json:
+            sys.stdout.buffer.write(outcome.results.to_json().encode())
+        else:
+            _show(outcome, path, first=not index)
+    return status
+
+
+def _show(done: runner.Run, path: Path, first: bool) -> None:
+    page = Page()
+    if not first:
+        page.line()
+        page.line(("─" * page.width, "dim"))
+    add_summary(page, done.results, path.stem, done.spec.is_yaml)
+    page.gap()
+    if done.reused:
+        page.line(
+            (
+                "The same as an earlier run, which is reused."
+                if done.changed
+                else "Nothing changed, so the last run is reused.",
+                "dim",
+            )
+        )
+    elif done.changed:
+        page.line((f"Changed since the last run: {listed(done.changed)}.", "dim"))
+    page.line(str(done.folder / "report.html"))
+    page.show()
+
+
+def validate(args: Namespace) -> int:
+    status = DONE
+    for path in args.specs:
+        try:
+            status = max(status, _validate(path))
+        except RegspecError as error:
+            status = report(error)
+    return status
+
+
+def _validate(path: Path) -> int:
+    job, page = runner.Job.load(path), Page()
+    stored = job.stored(release=True)
+    from regspec import interpreter
+
+    with placed(job.spec.data.place("path")):
+        plans = interpreter.validate(job.spec, stored)
+    regression, failures = plans.usable(ORIGINAL).regression, plans.failures
+    size = (
+        f"{len(regression.rows):,} of {counted(plans.sample.read, 'row')}, {counted(len(regression.names), 'column')}"
+    )
+    page.paragraph(
+        text(MARKS["problem" if failures else "ok"], " "), f"{path}: {size}, {counted(len(plans.order), 'fit')}"
+    )
+    for name, error in failures.items():
+        page.paragraph("  ", f"{name} will fail: {error.reason}")
+    page.show()
+    return DIFFERS if failures else DONE
+
+
+def watch(args: Namespace) -> int:
+    from regspec.watch import watch
+
+    watch(args.spec, runner.Request(args.out, not args.no_figures), Work(args.jobs or cores()))
+    return DONE

@@ -1,0 +1,119 @@
+"""The fewest cases whose removal overturns a claim. The search is greedy, so what it finds is an upper bound."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from regspec.arrays import Floats, Indices, largest
+from regspec.errors import FitError
+from regspec.interpreter.analysis import Done
+from regspec.language.claims import Bound
+from regspec.model.plan import Errors, Setting
+from regspec.model.resampled import Bootstrapped
+from regspec.results import Fragility
+
+_POOL, _SMALL = 150, 20_000
+
+
+def cap_for(n: int) -> int:
+    return int(np.clip(n // 10, 2, 20))
+
+
+def search(limit: Bound, fits: dict[str, Done], setting: Setting) -> Fragility:
+    """Each refit of a bootstrap costs thousands, so one is searched only if the claim rests on nothing else."""
+    quick = {name: done for name, done in fits.items() if not isinstance(done.plan.errors, Bootstrapped)}
+    best = Fragility(cap_for(next(iter(fits.values())).fitted.n))
+    for name, done in (quick or fits).items():
+        most = len(best.ids) - 1 if best.ids else best.cap
+        tries = 60 if done.fitted.n <= _SMALL and quick and done.fitted.kind == "linear" else 6
+        for rows in sorted(_candidates(limit, done, most, setting.confidence), key=len)[:tries]:
+            if _overturns(limit, done, rows, replace(setting, stream=replace(setting.stream, name=name))):
+                best = Fragility(best.cap, name, done.fitted.n, done.fitted.frame.ids(rows))
+                break
+    return best
+
+
+def _overturns(limit: Bound, done: Done, rows: Indices, setting: Setting) -> bool:
+    """An exact refit, as `exclude` on that fit would make it."""
+    cases = done.fitted.frame.rows
+    plan = replace(done.plan, regression=done.plan.regression.take(~np.isin(cases, cases[rows])), start=None, steps=())
+    try:
+        names, table = plan.regression.names, plan.errors.infer(plan, setting).table
+    except (FitError, np.linalg.LinAlgError):
+        return False
+    if limit.column not in names or plan.regression.design.codings.get(
+        limit.column
+    ) != done.plan.regression.design.codings.get(limit.column):
+        return False
+    column = names.index(limit.column)
+    return bool(table["low"][column] <= limit.value if limit.above else table["high"][column] >= limit.value)
+
+
+def _candidates(limit: Bound, done: Done, most: int, confidence: float) -> Iterator[Indices]:
+    """Sets that a cheap model of the fit says overturn the claim, or nearly."""
+    fit, table = done.fitted, done.inference.table
+    solution, column, sign = fit.solution, fit.regression.names.index(limit.column), 1 if limit.above else -1
+    if solution.exact or most < 1:
+        return
+    hat, errors, pull = solution.basis.hat, solution.scores, sign * solution.basis.q @ solution.bread[column]
+    gap = sign * (table["estimate"][column] - limit.value)
+    half = sign * (table["estimate"][column] - table["low" if limit.above else "high"][column])
+    # Cases that mask each other have small residuals, but they have high leverage for this coefficient.
+    levers = largest(np.abs(pull), _POOL)
+    pool = np.union1d(largest(pull * errors / np.where(hat == 1, np.inf, 1 - hat), _POOL), levers)
+    model = _Downdating(
+        solution.basis.q[pool],
+        errors[pool],
+        pull[pool],
+        errors,
+        pull,
+        solution.df_residual,
+        done.plan.errors != Errors(),
+    )
+    slack, seen = (0.25 * half if fit.n <= _SMALL else 0.02 * half), set()
+    starts = [levers[:count] for count in range(4)] + [levers[[index]] for index in range(1, min(6, len(levers)))]
+    for start in starts:
+        for removed, moved, widened in model.path(list(np.searchsorted(pool, start)), most, half, confidence):
+            if gap - moved - half * widened <= slack and (key := frozenset(removed)) not in seen:
+                seen.add(key)
+                yield pool[removed]
+
+
+class _Downdating:
+    """Exact least-squares updates among a pool of rows, at a cost that does not grow with the data."""
+
+    def __init__(
+        self, q: Floats, errors: Floats, pull: Floats, all_errors: Floats, all_pull: Floats, df: float, robust: bool
+    ) -> None:
+        self.hat, self.errors, self.pull, self.df, self.robust = q @ q.T, errors, pull, df, robust
+        self.squares, self.leverage = all_errors @ all_errors, all_pull @ all_pull
+        self.outside = np.sum((all_errors * all_pull) ** 2) - np.sum((errors * pull) ** 2)
+
+    def path(
+        self, start: list[int], most: int, half: float, confidence: float
+    ) -> Iterator[tuple[list[int], float, float]]:
+        """After each removal: the rows so far, how far the estimate has fallen, and the interval's relative width."""
+        hat, errors, pull = self.hat, self.errors, self.pull
+        squares, leverage, moved, removed = self.squares, self.leverage, 0.0, list[int]()
+        left = np.ones(len(errors), bool)
+        first = self.outside + np.sum((errors * pull) ** 2) if self.robust else squares * leverage / self.df
+        for count in range(1, int(min(most, self.df - 2)) + 1):
+            room = np.where(left & (np.diag(hat) < 1 - 1e-8), 1 - np.diag(hat), np.nan)
+            if self.robust:  # row j, column i: case i's part in the sandwich once case j is gone
+                parts = ((errors + (errors / room)[:, None] * hat) * (pull + (pull / room)[:, None] * hat)) ** 2
+                variance = self.outside + parts @ left - np.diag(parts)
+            else:
+                variance = (squares - errors**2 / room) * (leverage + pull**2 / room) / (self.df - count)
+            t = special.stdtrit([self.df - count, self.df], (1 + confidence) / 2)
+            widened = np.sqrt(np.maximum(variance, 0) / first) * t[0] / t[1]
+            row = start[count - 1] if count <= len(start) else int(largest(pull * errors / room + half * widened, 1)[0])
+            if np.isnan(room[row]):
+                return
+            moved += pull[row] * errors[row] / room[row]
+            squares, leverage = squares - errors[row] ** 2 / room[row], leverage + pull[row] ** 2 / room[row]
+            share = hat[row] / room[row]
+            errors, pull, hat = errors + errors[row] * share, pull + pull[row] * share, hat + np.outer(hat[row], share)
+            left[row], removed = False, [*removed, row]
+            yield removed, moved, float(widened[row])

@@ -1,0 +1,97 @@
+"""Other processes to work in: on this machine, or on a Dask cluster."""
+
+import logging
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, Executor
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any, TypeVar
+
+from regspec.errors import RegspecError
+from regspec.store.identity import versions
+
+A = TypeVar("A")
+B = TypeVar("B")
+_CONNECT_SECONDS = 3
+
+
+@contextmanager
+def processes(count: int, preload: str) -> Iterator[Executor]:
+    """Workers that import `preload` at once, while this process is still busy with its own imports and numbers."""
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+
+    pool = ProcessPoolExecutor(count, initializer=_start_worker, initargs=(preload,))
+    try:
+        for _ in range(count):
+            pool.submit(int)
+        yield pool
+    except BrokenProcessPool:
+        raise RegspecError("a worker process was killed, perhaps for want of memory", hint="Try --jobs 1.") from None
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _start_worker(preload: str) -> None:
+    import multiprocessing
+
+    def end_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # there is already a process for each core
+    import_module(preload)
+
+
+class DaskCluster:
+    def __init__(self, client: Any) -> None:
+        self.client = client
+        self.executor: Executor = client.get_executor(pure=False)
+
+    def map(self, job: Callable[[A], B], pieces: Sequence[A]) -> Iterator[B]:
+        """The job, with its design, goes to each worker once. If one dies, the others still have it."""
+        (shipped,) = self.client.scatter([job], broadcast=True, hash=False)
+        yield from self.executor.map(_run_piece, [shipped] * len(pieces), pieces)
+
+
+def _run_piece(job: Callable[[A], B], piece: A) -> B:
+    return job(piece)
+
+
+@contextmanager
+def dask_cluster(address: str) -> Iterator[DaskCluster]:
+    try:
+        import distributed
+    except ImportError:
+        raise RegspecError("--scheduler needs Dask", hint='Install it with pip install ".[cluster]".') from None
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError):
+        hint = "Start one with `dask scheduler`, and give its address as tcp://host:8786."
+        raise RegspecError(f"no Dask scheduler answers at {address}", hint=hint) from None
+    with client:
+        try:
+            found = client.run(versions)
+        except Exception:  # whatever a worker raised on importing regspec
+            raise RegspecError(
+                f"a worker of {address} cannot import regspec", hint="Install it on every worker."
+            ) from None
+        if not found:
+            raise RegspecError(
+                f"the scheduler at {address} has no workers", hint=f"Start one with `dask worker {address}`."
+            )
+        if others := [worker for worker, theirs in found.items() if theirs != versions()]:
+            message = (
+                f"the worker {others[0]} has other versions of regspec or its libraries, so the run id would be untrue"
+            )
+            raise RegspecError(message, hint="Install the same environment on every machine.")
+        try:
+            yield DaskCluster(client)
+        except (CancelledError, distributed.KilledWorker, distributed.comm.CommClosedError):
+            raise RegspecError(f"the cluster at {address} lost its workers or its scheduler during the run") from None

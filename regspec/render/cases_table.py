@@ -1,0 +1,51 @@
+"""Each case's measures, as a table that may have millions of rows."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from regspec.arrays import Indices, blocks, largest
+from regspec.model.fitted import Fitted
+from regspec.render.table import FORMULA_START, PLAIN_NUMBER, Table, to_csv
+
+ALL_UP_TO, OTHERWISE = 100_000, 1000
+_MEASURES = ("fitted", "residual", "rstandard", "rstudent", "hat", "cook", "dffit", "dffits", "covratio")
+
+
+def table(fit: Fitted, rows: Indices) -> pa.Table:
+    cases, names = fit.cases, fit.regression.names
+    with np.errstate(all="ignore"):
+        columns = {name: getattr(fit.unscaled if name.startswith("rst") else cases, name)[rows] for name in _MEASURES}
+        for measure, values in (("dfbeta", cases.dfbeta(rows)), ("dfbetas", cases.dfbetas(rows))):
+            columns |= {f"{measure}[{name}]": column for name, column in zip(names, values.T, strict=True)}
+    defined = columns if fit.regression.estimator.has_case_measures else _MEASURES[:2]
+    arrays = {
+        name: pa.array(values, mask=~np.isfinite(values) | (name not in defined)) for name, values in columns.items()
+    }
+    return pa.table({"id": fit.frame.id_array(rows)} | arrays)
+
+
+def to_cases_csv(fit: Fitted) -> bytes:
+    rows = fit.each_case
+    if len(rows) > ALL_UP_TO:
+        sizes = fit.cases.cook if fit.regression.estimator.has_case_measures else np.abs(fit.solution.residual)
+        rows = rows[largest(sizes[rows], OTHERWISE)]
+    found = table(fit, rows)
+    ids = found["id"].cast(pa.string())
+    risky = pc.and_not(pc.match_substring_regex(ids, FORMULA_START), pc.match_substring_regex(ids, PLAIN_NUMBER))
+    found = found.set_column(0, "id", pc.if_else(risky, pc.replace_substring_regex(ids, "^(.)", r"'\1"), ids))
+    sink = pa.BufferOutputStream()
+    sink.write(to_csv(Table(found.column_names, [])))
+    pyarrow.csv.write_csv(found, sink, pyarrow.csv.WriteOptions(include_header=False))
+    return bytes(sink.getvalue())
+
+
+def to_cases_parquet(fit: Fitted) -> bytes:
+    import pyarrow.parquet
+
+    rows, sink = fit.each_case, pa.BufferOutputStream()
+    with pyarrow.parquet.ParquetWriter(sink, table(fit, rows[:1]).schema, use_dictionary=False) as writer:
+        for part in blocks(len(rows), len(fit.regression.names), 1 << 23):
+            writer.write_table(table(fit, rows[part]))
+    return bytes(sink.getvalue())

@@ -1,0 +1,84 @@
+"""Which figures a run gets."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from regspec.interpreter.analysis import Analysis
+from regspec.render.figures import fits, influence, residuals, terms, variables
+from regspec.render.figures.chart import Chart
+from regspec.render.figures.subject import Subject
+from regspec.results import ORIGINAL
+
+_LEAST_SQUARES = ("linear",)
+_CASE_MEASURES = ("linear", "glm", "gam", "nonlinear")
+
+
+@dataclass(frozen=True)
+class Entry:
+    build: Callable[[Subject], Chart]
+    # The check that draws it. Skipping the check skips the figure.
+    check: str | None = None
+    # The estimators that it makes sense for; all if empty.
+    estimators: tuple[str, ...] = ()
+    # Drawn by default for each refit, and not only for the original.
+    for_refits: bool = False
+    needs_residuals: bool = True
+
+
+FIGURES = {
+    "fit": Entry(fits.fit_lines, needs_residuals=False),
+    "outcome": Entry(variables.outcome, needs_residuals=False),
+    "residuals_fitted": Entry(residuals.residuals_fitted, "linearity", for_refits=True),
+    "residuals_predictors": Entry(residuals.residuals_predictors, "linearity"),
+    "added_variable": Entry(terms.added_variable, "linearity", _LEAST_SQUARES),
+    "added_variable_by_group": Entry(terms.added_variable_by_group, "additivity", _LEAST_SQUARES),
+    "component_residual": Entry(terms.component_residual, "linearity", _LEAST_SQUARES),
+    "pairs": Entry(variables.pairs, "linearity", needs_residuals=False),
+    "lineup": Entry(residuals.lineup, "linearity", _LEAST_SQUARES),
+    "scale_location": Entry(residuals.scale_location, "variance", for_refits=True),
+    "qq": Entry(residuals.qq, "normality", for_refits=True),
+    "histogram": Entry(residuals.histogram, "normality"),
+    "residuals_order": Entry(residuals.residuals_order, "independence"),
+    "residuals_leverage": Entry(influence.residuals_leverage, "influence", _CASE_MEASURES, for_refits=True),
+    "cook": Entry(influence.cook, "influence", _CASE_MEASURES),
+    "half_normal": Entry(influence.half_normal, "influence", _CASE_MEASURES),
+    "dfbetas": Entry(influence.dfbetas, "influence", _CASE_MEASURES),
+    "correlations": Entry(variables.correlations, "collinearity", needs_residuals=False),
+    "boxcox": Entry(terms.boxcox, for_refits=True),
+    "smooths": Entry(terms.smooths, for_refits=True),
+    "bootstrap": Entry(fits.bootstrap, for_refits=True),
+}
+
+
+def chart(analysis: Analysis, name: str, fit: str) -> Chart | None:
+    """None where the figure does not apply."""
+    with np.errstate(all="ignore"):
+        if name == "comparison":
+            found = fits.comparison(analysis)
+            return found if found.panels else None
+        entry, subject = FIGURES[name], Subject(analysis, fit)
+        solution = subject.fit.solution
+        empty = entry.needs_residuals and (solution.exact or solution.df_residual < 2)
+        if empty or subject.fit.kind not in (entry.estimators or [subject.fit.kind]):
+            return None
+        found = entry.build(subject)
+    return replace(found, title=found.title + f": {fit}" * (fit != ORIGINAL)) if found.panels else None
+
+
+def charts(analysis: Analysis) -> Iterator[tuple[str, Chart]]:
+    """Each figure that the spec asks for, by its path in `figures/` without a suffix."""
+    options = analysis.spec.figures
+    for fit, done in analysis.fits.items():
+        for name, entry in FIGURES.items() if options.fits is None or fit in options.fits else ():
+            if options.include is None:
+                wanted = (fit == ORIGINAL or entry.for_refits) and entry.check in (None, *analysis.spec.checks_for(fit))
+            else:
+                wanted = name.removesuffix("_by_group") in options.include
+            if wanted and (done.refit or name == "bootstrap") and (found := chart(analysis, name, fit)):
+                yield f"{fit}/{name}", found
+    if (options.include is None or "comparison" in options.include) and (
+        found := chart(analysis, "comparison", ORIGINAL)
+    ):
+        yield "comparison", found

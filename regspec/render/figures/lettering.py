@@ -1,0 +1,59 @@
+"""Fonts, and the room that text takes."""
+
+from functools import cache
+
+from matplotlib import font_manager
+from matplotlib.ft2font import LoadFlags
+
+from regspec.phrases import printable
+
+# DejaVu Sans comes with matplotlib. The rest cover Chinese, Japanese and Korean where the system has them.
+_FALLBACKS = (
+    "Noto Sans CJK SC",
+    "Noto Sans CJK JP",
+    "PingFang SC",
+    "Microsoft YaHei",
+    "Arial Unicode MS",
+    "WenQuanYi Zen Hei",
+)
+
+
+@cache
+def families() -> list[str]:
+    installed = {font.name for font in font_manager.fontManager.ttflist}
+    return ["DejaVu Sans", *[name for name in _FALLBACKS if name in installed][:1]]
+
+
+@cache
+def _advance(character: str) -> float:
+    font = font_manager.get_font(font_manager.findfont("DejaVu Sans"))
+    if not font.get_char_index(ord(character)):
+        return 1.15
+    font.set_size(100, 72)
+    return font.load_char(ord(character), LoadFlags.NO_HINTING).linearHoriAdvance / 65536 / 100
+
+
+def width(text: str, size: float) -> float:
+    """In inches, with a little to spare for hinting."""
+    return max(sum(map(_advance, line)) for line in text.split("\n")) * size / 72 * 1.02
+
+
+def shortened(text: str, size: float, room: float) -> str:
+    """Both ends of a long name stay, as either may be what tells it from its neighbours."""
+    text = printable(text)
+    keep = min(len(text), 200)
+    short = text
+    while width(short, size) > room and keep > 2:
+        keep -= 1
+        short = f"{text[: (keep + 1) // 2]}…{text[len(text) - keep // 2 :]}"
+    return short
+
+
+def wrapped(text: str, size: float, room: float, most: int = 2) -> str:
+    lines = [""]
+    for word in printable(text).split():
+        if lines[-1] and width(f"{lines[-1]} {word}", size) > room and len(lines) < most:
+            lines.append(word)
+        else:
+            lines[-1] = f"{lines[-1]} {word}".strip()
+    return "\n".join(shortened(line, size, room) for line in lines)

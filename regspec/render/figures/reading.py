@@ -1,0 +1,26 @@
+"""One line on how to read each figure. It is also the figure's alternative text."""
+
+HOW_TO_READ = {
+    "comparison": "Each line is one fit's interval. If they overlap widely, the remedies do not change the answer.",
+    "fit": "The outcome against each focus predictor. Lines that part show where a remedy changes the fit.",
+    "outcome": "The outcome need not be normal, but a long tail or a pile at zero often leads to trouble.",
+    "residuals_fitted": "A smoother that stays near zero is good. A bend means a curve that the model misses.",
+    "residuals_predictors": "A bend in one panel shows which predictor is curved.",
+    "added_variable": "Each slope is that coefficient. Points far out to the side pull it the most.",
+    "added_variable_by_group": "Lines that are not parallel mean that the effect differs between the groups.",
+    "component_residual": "Where the smoother leaves the dashed line, the predictor needs another form.",
+    "pairs": "Raw relations, not adjusted for the other predictors. Look for curves and stray points.",
+    "lineup": "If you cannot pick out the real residuals, any pattern that you see in them is of the size of noise.",
+    "scale_location": "A level smoother means constant spread. A slope means that it changes with the fit.",
+    "qq": "Points along the line are normal. A bow is skew, and an S is tails that are too heavy or too light.",
+    "histogram": "The residuals beside a normal curve of the same mean and spread.",
+    "residuals_order": "Long runs on one side of zero mean that neighbouring rows are correlated.",
+    "residuals_leverage": "Cases far to the right and far from zero, beyond the contours, move the fit the most.",
+    "cook": "How far all the fitted values move without each case. Look for one that stands far above the rest.",
+    "half_normal": "A point that breaks away at the top right has unusual predictor values.",
+    "dfbetas": "How many standard errors an estimate moves without each case.",
+    "correlations": "Pairs near 1 or −1 are hard to tell apart. VIFs also catch overlaps among three or more.",
+    "boxcox": "Any power inside the interval fits about as well: 1 is no change, 0.5 the root and 0 the log.",
+    "smooths": "The fitted shape of each smooth term. A straight line within the band needs no smooth.",
+    "bootstrap": "The estimate in each resample. Skew here is why the interval is not symmetric.",
+}

@@ -1,0 +1,135 @@
+"""Figures of one fit's residuals."""
+
+import numpy as np
+from scipy import special
+
+from regspec.arrays import Floats, largest
+from regspec.data.evaluate import evaluate
+from regspec.model.fitted import Fitted
+from regspec.model.sandwiches import order_column
+from regspec.render.figures import marks
+from regspec.render.figures.chart import BLUE, GREY, Band, Chart, Layer, Line, Named, Panel, Points, Rule
+from regspec.render.figures.subject import Subject
+
+ZERO = Rule("y", 0)
+
+
+def label(fit: Fitted) -> str:
+    weighted = fit.regression.weight_type == "precision" and fit.kind != "quantile"
+    return "Quantile residual" if fit.kind == "glm" else "Weighted residual" if weighted else "Residual"
+
+
+def standardised(fit: Fitted) -> Floats:
+    if fit.kind == "glm":
+        return fit.errors
+    return fit.unscaled.rstandard if fit.regression.estimator.has_case_measures else fit.errors / fit.errors.std()
+
+
+def _against_fit(fit: Fitted, y: Floats, y_label: str, rules: list[Layer]) -> Panel:
+    x = fit.solution.predictor if fit.kind == "glm" else fit.solution.fitted
+    x = np.full(fit.n, x[0]) if fit.standard_fit is None else x
+    layers = [*rules, marks.cloud(x, y), *marks.smoother(x, y), marks.named(fit, x, y, marks.notable(fit))]
+    name = "Linear predictor" if fit.kind == "glm" else f"Fitted {fit.regression.outcome.label}"
+    return Panel(name, y_label, layers)
+
+
+def residuals_fitted(subject: Subject) -> Chart:
+    fit = subject.fit
+    return Chart("Residuals against fitted values", [_against_fit(fit, fit.errors, label(fit), [ZERO])])
+
+
+def scale_location(subject: Subject) -> Chart:
+    sizes = np.sqrt(np.abs(standardised(subject.fit)))
+    return Chart("Scale-location", [_against_fit(subject.fit, sizes, "√|standardised residual|", [])])
+
+
+def residuals_predictors(subject: Subject) -> Chart:
+    fit = subject.fit
+    names = list(dict.fromkeys([*subject.option("linearity", "against", ()), *subject.predictors]))
+    shown = names[: marks.MOST_PANELS]
+    panels = [
+        marks.against(fit, name.label, evaluate(name, fit.frame), fit.errors, label(fit), [ZERO]) for name in shown
+    ]
+    return Chart("Residuals against each predictor", [*panels], marks.first_of(len(shown), len(names), "predictors"))
+
+
+def qq(subject: Subject) -> Chart:
+    fit, values = subject.fit, standardised(subject.fit)
+    ordered = np.sort(values[np.isfinite(values)])
+    n, offset = len(ordered), 0.375 if len(ordered) <= 10 else 0.5  # R's ppoints
+
+    def expected(ranks: Floats) -> Floats:
+        found: Floats = special.ndtri((ranks + 1 - offset) / (n + 1 - 2 * offset))
+        return found
+
+    shown, banded = marks.thinned(n), marks.thinned(n, 200)
+    quartiles = np.quantile(ordered[:: n // 100_000 + 1], [0.25, 0.75])
+    middle, slope = quartiles.mean(), np.ptp(quartiles) / (2 * special.ndtri(0.75))
+    # The normal distribution function of the k-th smallest value has a beta distribution.
+    edges = special.ndtri(special.betaincinv(banded + 1.0, n - banded + 0.0, np.array([[0.025], [0.975]])))
+    x = expected(banded.astype(float))
+    rows = largest(np.abs(values), 3)
+    cases = marks.named(fit, values, values, rows)
+    layers: list[Layer] = [
+        Band(x, middle + slope * edges, "95% pointwise band"),
+        Line(x, middle + slope * x, GREY, legend="Line through the quartiles"),
+        Points(expected(shown.astype(float)), ordered[shown]),
+        Named(expected(np.searchsorted(ordered, cases.y).astype(float)), cases.y, cases.ids),
+    ]
+    return Chart(
+        "Normal Q-Q",
+        [Panel("Normal quantile", "Quantile residual" if fit.kind == "glm" else "Standardised residual", layers)],
+    )
+
+
+def histogram(subject: Subject) -> Chart:
+    errors = subject.fit.errors
+    bars, sd = marks.histogram(errors), errors.std()
+    x = np.linspace(min(bars.x[0], errors.mean() - 3 * sd), max(bars.x[-1], errors.mean() + 3 * sd), 200)
+    normal = (
+        len(errors)
+        * (bars.x[1] - bars.x[0])
+        * np.exp(-(((x - errors.mean()) / sd) ** 2) / 2)
+        / (sd * np.sqrt(2 * np.pi))
+    )
+    return Chart(
+        "Histogram of residuals", [Panel(label(subject.fit), "Cases", [bars, Line(x, normal, legend="Normal curve")])]
+    )
+
+
+def residuals_order(subject: Subject) -> Chart:
+    fit, name = subject.fit, subject.option("independence", "order", None)
+    if name is None:
+        return Chart("", [])
+    column = order_column(name, fit.frame)
+    x, order = marks.axis(column)[0], np.argsort(column.values, kind="stable")
+    joined = fit.n <= 400 and len(np.unique(x)) == fit.n
+    path: list[Layer] = [Line(x[order], fit.errors[order], BLUE, guide=True)] if joined else []
+    return Chart("Residuals in order", [marks.against(fit, name.label, column, fit.errors, label(fit), [ZERO, *path])])
+
+
+def lineup(subject: Subject) -> Chart:
+    """Buja and others' (2009) protocol. The decoys are residuals of normal noise, scaled to the same size."""
+    fit = subject.fit
+    if fit.kind != "linear" or fit.standard_fit is None or fit.regression.weight_type == "sampling":
+        return Chart("", [])
+    random, q, real = fit.stream.generator(2**32 + 1), fit.solution.basis.q, fit.solution.scores
+    place, shown = int(random.integers(20)), np.sort(random.permutation(fit.n)[:1000])
+    # Of the noise in the rows that are not shown, only its coordinates in the basis matter.
+    noise = random.standard_normal((20, len(shown)))
+    unseen = np.linalg.eigh(np.eye(q.shape[1]) - q[shown].T @ q[shown])
+    rest = random.standard_normal((20, q.shape[1])) * np.sqrt(np.maximum(unseen.eigenvalues, 0)) @ unseen.eigenvectors.T
+    decoys = noise - (noise @ q[shown] + rest) @ q[shown].T
+    decoys[place] = real[shown]
+    decoys /= np.linalg.norm(decoys, axis=1, keepdims=True)
+    reach = float(np.abs(decoys).max())
+    frame: list[Layer] = [ZERO, *(Rule("y", sign * reach, "", always=True) for sign in (-1, 1))]
+    panels = [
+        Panel("", "", [*frame, Points(fit.standard_fit[shown], y)], str(number), [], [])
+        for number, y in enumerate(decoys, 1)
+    ]
+    caption = "One panel shows the real residuals against fitted values. The others are simulated under the model."
+    caption += f" Each shows the same {len(shown):,} rows, drawn at random." * (len(shown) < fit.n)
+    return Chart(
+        "Which panel is different?", [*panels], caption, 5, 1.1, f"The real residuals are in panel {place + 1}."
+    )

@@ -1,0 +1,90 @@
+"""Each axis's limits and ticks, worked out before drawing so that the layout needs no second pass."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.dates import AutoDateLocator, num2date
+from matplotlib.ticker import MaxNLocator
+
+from regspec.render.figures.chart import Bars, Grid, Line, Panel, Rule, Stems
+from regspec.render.figures.lettering import shortened, width
+
+
+@dataclass(frozen=True)
+class Scale:
+    low: float
+    high: float
+    ticks: list[float]
+    labels: list[str]
+    slanted: bool = False
+
+    def share(self, value: float) -> float:
+        return (value - self.low) / (self.high - self.low)
+
+    def widest(self, size: float) -> float:
+        return max((width(label, size) for label in self.labels), default=0)
+
+
+def scale(panel: Panel, axis: str, length: float, size: float) -> Scale:
+    """`length` is about how long the axis will be, in inches."""
+    names = panel.x_names if axis == "x" else panel.y_names
+    if names:
+        return _categories(names, axis, length, size)
+    low, high = _limits(panel, axis)
+    if names is not None:
+        return Scale(low, high, [], [])
+    for count in range(min(8, max(3, int(length / 0.45))), 0, -1):
+        found = Scale(low, high, *(_dates if panel.x_dates and axis == "x" else _numbers)(low, high, count))
+        gap = np.diff(found.ticks).min() / (high - low) * length if len(found.ticks) > 1 else length
+        if axis == "y" or gap > found.widest(size) + 0.12:
+            break
+    return found
+
+
+def _limits(panel: Panel, axis: str) -> tuple[float, float]:
+    values, floor = [np.zeros(0)], False
+    for layer in panel.layers:
+        if isinstance(layer, Rule):
+            values += [np.array([layer.value])] * (layer.always and layer.axis == axis)
+        elif not isinstance(layer, Grid) and not (isinstance(layer, Line) and layer.guide):
+            values.append(np.ravel(getattr(layer, axis)))
+        if axis == "y" and isinstance(layer, Bars | Stems):
+            values.append(np.zeros(1))
+            floor = not (layer.y < 0).any()
+    finite = np.concatenate(values)[np.isfinite(np.concatenate(values))]
+    low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0, 1)
+    margin = 0.06 * (high - low) if high - low > 1e-12 * abs(high) else 0.5 * abs(high) or 1
+    return low - margin * (not floor), high + margin
+
+
+def _numbers(low: float, high: float, count: int) -> tuple[list[float], list[str]]:
+    every = MaxNLocator(count, steps=[1, 2, 5, 10]).tick_values(low, high)
+    step, ticks = every[1] - every[0], [float(tick) for tick in every if low <= tick <= high]
+    places, size = -int(np.floor(np.log10(step) + 1e-9)), max(abs(low), abs(high))
+    if places > 4 or size >= 1e7:
+        digits = max(0, int(np.floor(np.log10(size))) + places)
+        parts = [f"{tick:.{digits}e}".partition("e") if abs(tick) > step / 2 else ("0", "", "0") for tick in ticks]
+        labels = [f"{mantissa}{e}{int(exponent) or ''}" for mantissa, e, exponent in parts]
+    else:
+        labels = [f"{round(tick, max(places, 0)) + 0.0:{',' * (size >= 1e4)}.{max(places, 0)}f}" for tick in ticks]
+    return ticks, [label.replace("-", "−") for label in labels]
+
+
+def _dates(low: float, high: float, count: int) -> tuple[list[float], list[str]]:
+    if not -700_000 < low < high < 2_900_000 or high - low < 1e-3:
+        return _numbers(low, high, count)
+    every = AutoDateLocator(minticks=2, maxticks=12).tick_values(num2date(low), num2date(high))
+    ticks = [float(tick) for tick in every if low <= tick <= high]
+    ticks = ticks[:: max(1, -(-len(ticks) // count))]
+    step = ticks[1] - ticks[0] if len(ticks) > 1 else high - low
+    yearly = all(num2date(tick).month == 1 for tick in ticks) and step > 360
+    form = "%Y" if yearly else "%Y-%m" if step > 27 else "%Y-%m-%d" if step >= 1 else "%m-%d %H:%M"
+    return ticks, [num2date(tick).strftime(form) for tick in ticks]
+
+
+def _categories(names: list[str], axis: str, length: float, size: float) -> Scale:
+    slot = length / len(names)
+    step = int(np.ceil(size / 72 * (1.7 if axis == "x" else 1.1) / slot))
+    slanted = axis == "x" and any(width(name, size) > slot * step - 0.08 for name in names)
+    labels = [shortened(name, size, 1.0 if slanted else 1.5) for name in names[::step]]
+    return Scale(-0.5, len(names) - 0.5, [float(tick) for tick in range(0, len(names), step)], labels, slanted)

@@ -1,0 +1,125 @@
+"""Figures of what each term contributes to one fit."""
+
+import numpy as np
+
+from regspec.arrays import Floats, largest
+from regspec.checks.additivity import pairs
+from regspec.data.column import Column
+from regspec.data.evaluate import evaluate
+from regspec.model.build import underlying
+from regspec.model.fitted import Fitted
+from regspec.options.checks import Additivity
+from regspec.phrases import rounded
+from regspec.render.figures import marks
+from regspec.render.figures.chart import BLUE, DASHES, INK, SERIES, Band, Chart, Layer, Line, Panel, Points, Rule
+from regspec.render.figures.subject import Subject
+
+
+def _partial(fit: Fitted, column: int) -> tuple[Floats, Floats]:
+    """A column and the outcome, each less what the other columns explain."""
+    solution = fit.solution
+    row = solution.basis.back[column]
+    x = solution.basis.q @ (row / (row @ row))
+    return x, solution.scores + solution.estimates[column] * x
+
+
+def _labels(fit: Fitted, column: int) -> tuple[str, str]:
+    return f"{fit.regression.names[column]} | others", f"{fit.regression.outcome.label} | others"
+
+
+def added_variable(subject: Subject) -> Chart:
+    fit, panels = subject.fit, []
+    rest = np.flatnonzero(fit.solution.basis.kept)[fit.regression.terms.intercept :]
+    columns = [column for column in dict.fromkeys([*fit.focus_columns, *rest]) if column in rest]
+    for column in columns[: marks.MOST_PANELS]:
+        x, y = _partial(fit, column)
+        ends = np.array([x.min(), x.max()])
+        line = Line(ends, fit.solution.estimates[column] * ends, INK, legend="The fitted slope")
+        cases = marks.named(fit, x, y, largest(np.abs(x * fit.solution.scores), 2))
+        panels.append(Panel(*_labels(fit, column), [marks.cloud(x, y), line, cases]))
+    return Chart("Added-variable plots", [*panels], marks.first_of(len(panels), len(columns), "columns"))
+
+
+def added_variable_by_group(subject: Subject) -> Chart:
+    fit, options = subject.fit, subject.analysis.spec.checks_for(subject.name).get("additivity")
+    crossed = pairs(options, fit) if isinstance(options, Additivity) else []
+    tested = subject.analysis.results.fits[subject.name].checks["additivity"].terms if crossed else {}
+    chances = dict(zip(crossed, (np.nan_to_num(test["p"], nan=1) for test in tested.values()), strict=False))
+    panels = []
+    for term, other in sorted(crossed, key=lambda pair: chances.get(pair, 1))[:4]:
+        column = fit.regression.design.spans[term].start
+        groups, names = _groups(evaluate(underlying(other), fit.frame))
+        if not fit.solution.basis.kept[column] or len(names) > 6:
+            continue
+        (x, y), layers = _partial(fit, column), list[Layer]()
+        for group, name in enumerate(names):
+            rows, colour = np.flatnonzero(groups == group), (BLUE, *SERIES[1:5], INK)[group]
+            shown = rows[:: len(rows) // 800 + 1]
+            layers.insert(0, Points(x[shown], y[shown], colour, "o^sDvP"[group]))
+            if len(rows) > 2 and np.ptp(x[rows]) > 1e-9 * np.ptp(x):
+                ends, centred = np.array([x[rows].min(), x[rows].max()]), x[rows] - x[rows].mean()
+                line = y[rows].mean() + centred @ y[rows] / (centred @ centred) * (ends - x[rows].mean())
+                layers.append(Line(ends, line, colour, DASHES[group % 4], name))
+        panels.append(Panel(*_labels(fit, column), layers, f"By {underlying(other).label}", own_legend=True))
+    caption = f"Showing the {len(panels)} clearest of {len(crossed)} interactions." * (len(panels) < len(crossed))
+    return Chart("Added-variable plots by group", [*panels], caption)
+
+
+def _groups(column: Column) -> tuple[Floats, list[str]]:
+    """Its levels, its few values, or its two halves."""
+    values, names = marks.axis(column)
+    if names:
+        return values, names
+    if len(distinct := np.unique(values[~np.isnan(values)])) <= 3:
+        return np.searchsorted(distinct, values).astype(float), [f"{value:g}" for value in distinct]
+    middle = float(np.nanmedian(values))
+    return np.where(np.isnan(values), np.nan, values > middle), [f"up to {rounded(middle)}", f"over {rounded(middle)}"]
+
+
+def component_residual(subject: Subject) -> Chart:
+    fit, panels = subject.fit, []
+    design, estimates = fit.regression.design, np.nan_to_num(fit.solution.estimates)
+    sources = {term: fit.sample.term_sources(term) for term in design.spans}
+    # In an interaction, a variable has no component of its own.
+    names = [
+        name
+        for name in subject.predictors
+        if not any(fit.sample.sources_of(name) < other for other in sources.values())
+    ]
+    for name in names[: marks.MOST_PANELS]:
+        terms, column = (
+            [term for term in sources if sources[term] == fit.sample.sources_of(name)],
+            evaluate(name, fit.frame),
+        )
+        component = np.sum([design.block(term) @ estimates[design.spans[term]] for term in terms], axis=0)
+        component -= component.mean()
+        rows = marks.along(column.values)
+        lines: list[Layer] = (
+            [] if column.categorical else [Line(column.values[rows], component[rows], INK, "--", "The model")]
+        )
+        panels.append(
+            marks.against(fit, name.label, column, component + fit.solution.residual, "Component + residual", lines)
+        )
+    return Chart("Component-plus-residual plots", [*panels], marks.first_of(len(panels), len(names), "predictors"))
+
+
+def smooths(subject: Subject) -> Chart:
+    fit, panels = subject.fit, []
+    for name, column in getattr(fit.regression.estimator, "smooths", {}).items():
+        curve, x = fit.solution.smooths[name.label], fit.regression.pick(column.values)
+        band = Band(curve.x, curve.y + np.array([[-2], [2]]) * curve.se, "± 2 standard errors")
+        partial = np.interp(x, curve.x, curve.y) + fit.solution.residual
+        layers: list[Layer] = [Rule("y", 0), marks.cloud(x, partial), band, Line(curve.x, curve.y, legend="Smooth")]
+        edf = fit.solution.parameters[f"edf[{name.label}]"]
+        panels.append(Panel(name.label, "Smooth + residual", layers, f"{edf:.1f} effective df"))
+    return Chart("Smooth terms", [*panels[: marks.MOST_PANELS]])
+
+
+def boxcox(subject: Subject) -> Chart:
+    if not (profile := subject.done.plan.profile):
+        return Chart("", [])
+    level = f"{subject.analysis.results.confidence * 100:g}% interval"
+    layers: list[Layer] = [Line(profile.powers, profile.likelihood, BLUE), Rule("y", profile.cutoff, ":", level)]
+    layers += [Rule("x", end, ":", level) for end in (profile.low, profile.high) if np.isfinite(end)]
+    layers.append(Rule("x", profile.power, legend=f"λ = {rounded(profile.power)}", colour=INK))
+    return Chart("Box-Cox profile likelihood", [Panel("Power λ", "Log-likelihood less its maximum", layers)])

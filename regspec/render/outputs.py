@@ -1,0 +1,69 @@
+"""Every file of a run that people read."""
+
+from collections.abc import Mapping
+from concurrent.futures import Executor, Future
+
+import numpy as np
+
+from regspec.interpreter.analysis import Analysis
+from regspec.render import cases_table, descriptives, table, tables
+from regspec.render.figures.catalogue import charts
+from regspec.render.figures.chart import Chart
+from regspec.render.report import report
+from regspec.render.writeup import writeup
+from regspec.results import ORIGINAL
+from regspec.work import Work
+
+
+def paint(chart: Chart, formats: tuple[str, ...], dpi: int) -> dict[str, bytes]:
+    from regspec.render.figures import painter
+
+    return painter.files(chart, formats, dpi)
+
+
+def outputs(
+    analysis: Analysis, provenance: Mapping[str, str], figures: bool, painters: Executor | None, work: Work
+) -> dict[str, bytes]:
+    """With `painters`, figures are drawn there while the tables are written here."""
+    options = analysis.spec.figures
+    # A browser cannot show a PDF as an image.
+    formats = options.format if {"png", "svg"} & set(options.format) else (*options.format, "png")
+    pending: dict[str, tuple[Chart, Future[dict[str, bytes]] | None]] = {
+        path: (chart, painters and painters.submit(paint, chart, formats, options.dpi))
+        for path, chart in (charts(analysis) if figures else ())
+    }
+    files = _tables(analysis, work)
+    files["writeup.md"] = writeup(analysis.spec, analysis.results, provenance["regspec"]).encode()
+    drawn = {}
+    for path, (chart, future) in pending.items():
+        work.progress("figures", len(drawn), len(pending))
+        drawn[path] = chart, future.result() if future else paint(chart, formats, options.dpi)
+        files |= {f"figures/{path}.{suffix}": drawn[path][1][suffix] for suffix in options.format}
+        if chart.answer:
+            files[f"figures/{path}_answer.txt"] = f"{chart.answer}\n".encode()
+    return files | {"report.html": report(analysis, drawn, provenance).encode()}
+
+
+@np.errstate(all="ignore")
+def _tables(analysis: Analysis, work: Work) -> dict[str, bytes]:
+    results, variables = analysis.results, descriptives.variables(analysis.fits[ORIGINAL].fitted)
+    comparison = tables.comparison(results)
+    plain = {
+        "comparison": comparison,
+        "coefficients": tables.coefficients(results),
+        "checks": tables.checks(results),
+        "joint_tests": tables.joint_tests(results),
+        "rows": tables.rows(results),
+        "descriptives": descriptives.describe(variables),
+        "correlations": descriptives.correlation_table(variables),
+    }
+    files = {f"{name}.csv": table.to_csv(found) for name, found in plain.items()}
+    files["comparison.md"] = table.to_markdown(comparison).encode()
+    files["comparison.tex"] = table.to_latex(comparison).encode()
+    files["comparison.docx"] = table.to_word(comparison)
+    refits = {name: done.fitted for name, done in analysis.fits.items() if done.refit}
+    written = work.here().map("tables", cases_table.to_cases_csv, list(refits.values()), results.rows.used > 2000)
+    files |= {f"{name}/cases.csv": content for name, content in zip(refits, written, strict=True)}
+    if getattr(analysis.spec.checks["influence"], "table", "") == "all":
+        files |= {f"{name}/cases.parquet": cases_table.to_cases_parquet(fit) for name, fit in refits.items()}
+    return {f"tables/{name}": content for name, content in files.items()}

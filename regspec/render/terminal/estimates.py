@@ -1,0 +1,126 @@
+"""The part of the summary that answers: do the remedies change the estimates?"""
+
+import math
+from collections.abc import Iterable
+
+from regspec.phrases import p_value
+from regspec.render.blocks import Block, blocks
+from regspec.render.terminal.page import Page, Piece
+from regspec.render.words import interval, level, scaled, test_text
+from regspec.results import ORIGINAL, Coefficient, Results
+
+_MOST_LINES, _MOST_ROWS, _PLOT = 36, 40, 15
+
+
+def add_estimates(page: Page, results: Results) -> None:
+    """A block for each focus coefficient while those fit on a screen, and otherwise a line for each."""
+    found = blocks(results)
+    detailed = [block for block in found if len(block.rows) > 1]
+    if sum(len(block.rows) + 2 for block in detailed) > _MOST_LINES:
+        claimed = [claim.column for claim in results.claims]
+        detailed = [block for block in detailed if block.column in claimed or len({one.column for one in found}) == 1]
+    for block in detailed:
+        _block(page, block, results)
+    brief: dict[str, list[Block]] = {}
+    for block in (block for block in found if not any(block is other for other in detailed)):
+        brief.setdefault(next(iter(block.rows)), []).append(block)
+    for name in (name for name in results.fits if name in brief):
+        _table(page, name, brief[name], results)
+    focus = results.fits[ORIGINAL].focus
+    tests = {term: test for term, test in results.fits[ORIGINAL].joint_tests.items() if not math.isnan(test.p)}
+    for term, test in list(tests.items())[:8]:
+        if any(column.startswith(term.partition(":")[0] + "[") or f"{term}[" in column for column in focus):
+            page.paragraph("  ", (f"{term} as a whole: {test_text(test)}", "dim"))
+
+
+def _limits(one: Coefficient, like: Coefficient) -> tuple[str, str]:
+    estimate, low, high = interval(one, like)
+    return estimate, f"{low} to {high}" if not math.isnan(one.low) else "none" if math.isnan(one.p) else p_value(one.p)
+
+
+def _shift(one: Coefficient) -> str:
+    return (
+        ""
+        if math.isnan(one.shift) or abs(one.shift) < 1e-9
+        else f"{round(one.shift, 1) + 0.0:+,.1f} SE".replace("-", "−").replace("+0.0", "0.0")
+    )
+
+
+def _block(page: Page, block: Block, results: Results) -> None:
+    page.gap()
+    title = f"{block.column}, {block.units}" if block.units and not block.ratio else block.column
+    rows: list[list[Piece]] = [
+        [
+            (title, "bold"),
+            *((name, "dim") for name in ("n", block.ratio or "estimate", f"{level(results)} interval", "", "shift")),
+        ]
+    ]
+    like = scaled(next(iter(block.rows.values())), block.ratio)
+    for (name, one), plot in zip(block.rows.items(), _plots(block.rows.values()), strict=True):
+        rows.append(
+            [
+                f"  {name}",
+                f"{results.fits[name].n:,}",
+                *_limits(scaled(one, block.ratio), like),
+                (plot, "cyan"),
+                _shift(one),
+            ]
+        )
+    if (
+        sum(
+            max(len(cell if isinstance(cell, str) else cell[0]) for cell in column) + 2
+            for column in list(zip(*rows, strict=True))[1:]
+        )
+        > page.width - 12
+    ):
+        rows = [[*row[:4], "", row[5]] for row in rows]
+    page.columns(rows, "<>>><>")
+    if block.reading:
+        page.paragraph("  ", (f"In {next(iter(block.rows))}, {block.reading}.", "dim"))
+
+
+def _plots(rows: Iterable[Coefficient]) -> list[str]:
+    """Each interval as a line on one scale, with a bar at zero if that is within it."""
+    rows = list(rows)
+    values = [value for one in rows for value in (one.low, one.estimate, one.high) if math.isfinite(value)]
+    low, span = min(values), max(values) - min(values) or 1
+    found = []
+    for one in rows:
+        start, middle, end, zero = (
+            round((value - low) / span * (_PLOT - 1)) if math.isfinite(value) else -1
+            for value in (one.low, one.estimate, one.high, 0)
+        )
+        cells = ["─" if start <= place <= end else " " for place in range(_PLOT)]
+        if low <= 0 <= low + span:
+            cells[zero] = "┼" if one.low <= 0 <= one.high else "│"
+        cells[middle] = "●"
+        found.append("".join(cells))
+    return found
+
+
+def _table(page: Page, name: str, group: list[Block], results: Results) -> None:
+    page.gap()
+    fit = results.fits[name]
+    group = sorted(group, key=lambda block: list(fit.coefficients).index(block.column))
+    title = (
+        "Estimates"
+        if len(results.fits) == 1
+        else f"In {name}" + (f", {group[0].units}" if group[0].units and not fit.ratio else "")
+    )
+    heads = (fit.ratio or "estimate", f"{level(results)} interval", "p", "largest shift")
+    rows: list[list[Piece]] = [[(title, "bold"), *((head, "dim") for head in heads)]]
+    for block in group[:_MOST_ROWS]:
+        one = scaled(block.rows[name], block.ratio)
+        moved = max(block.rows, key=lambda other: abs(block.rows[other].shift) if _shift(block.rows[other]) else 0)
+        shift = f"{_shift(block.rows[moved])} {moved[:18]}" if _shift(block.rows[moved]) else ""
+        p = "" if math.isnan(one.p) else p_value(one.p).removeprefix("p ").removeprefix("= ")
+        rows.append([f"  {block.column}", *_limits(one, one), p, shift])
+    page.columns(rows, "<>>><")
+    if len(group) > _MOST_ROWS:
+        page.paragraph(
+            "  ", (f"and {len(group) - _MOST_ROWS:,} more in tables/coefficients.csv; choose some with focus", "dim")
+        )
+    for reading in [block.reading for block in group if block.reading][:4]:
+        page.paragraph(
+            "  ", (f"{reading[0].upper()}{reading[1:]}." if reading.startswith("doubling") else f"{reading}.", "dim")
+        )

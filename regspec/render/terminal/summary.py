@@ -1,0 +1,133 @@
+"""What was fitted to which rows, what is wrong, whether it changes the answer, and what to do."""
+
+import math
+
+from regspec.phrases import counted, listed
+from regspec.render import words
+from regspec.render.pasting import pasteable
+from regspec.render.terminal.estimates import add_estimates
+from regspec.render.terminal.page import MARKS, Page, spread, text
+from regspec.results import ORIGINAL, FitResult, Results
+
+_LONGEST_FORMULA = 300
+
+
+def add_summary(page: Page, results: Results, name: str, yaml: bool) -> None:
+    _heading(page, results, name)
+    models = [name for name, fit in results.fits.items() if fit.base is None and not fit.error]
+    for model in models:
+        _checks(page, model, results)
+    _fits(page, results)
+    add_estimates(page, results)
+    _answers(page, models, results)
+    _notes(page, results)
+    _advice(page, results, yaml)
+    page.gap()
+    for claim in results.claims:
+        page.paragraph(text(MARKS["ok" if claim.holds else "problem"], " "), (words.claim_text(claim), "bold"))
+        for detail in words.claim_details(claim):
+            page.paragraph("  ", detail)
+
+
+def _formula(fit: FitResult, full: str) -> str:
+    return (
+        full if len(full) <= _LONGEST_FORMULA else f"{full[:160].rpartition(' + ')[0]} + ... ({len(fit.terms):,} terms)"
+    )
+
+
+def _heading(page: Page, results: Results, name: str) -> None:
+    fit, rows, title = results.fits[ORIGINAL], results.rows, results.title or name
+    size = f"{rows.used:,} of {counted(rows.read, 'row')}" + (
+        "" if math.isnan(fit.r_squared) else f" · R² {fit.r_squared:.3f}"
+    )
+    if len(spread(title, size, page.width)) > 1 and title.isprintable():
+        page.line((title, "bold"), spread(title, size, page.width), size)
+    else:
+        page.paragraph("", (title, "bold"))
+        page.paragraph("", size)
+    extras = [fit.estimator] * (fit.method == "wls") + [f"{fit.errors} errors"] * (fit.errors != "classical")
+    extras += [f"n = {fit.n:,} by frequency weights"] * (fit.n != rows.used)
+    page.paragraph("", "; ".join([_formula(fit, fit.formula), *extras]))
+    for entry in rows.dropped:
+        step = "" if entry.step == "model" else f" by {entry.step}"
+        reason = "" if entry.reason == "the condition is false" else f": {entry.reason}"
+        page.paragraph("  ", (f"{counted(entry.count, 'row')} left out{step}{reason}", "dim"))
+    for changed in rows.changed:
+        page.paragraph("  ", (f"{counted(changed.count, 'value')} changed by {changed.step}", "dim"))
+
+
+def _checks(page: Page, model: str, results: Results) -> None:
+    checks = results.fits[model].checks
+    if model != ORIGINAL:
+        checks = {check: found for check, found in checks.items() if found.verdict == "problem"}
+    if checks:
+        page.heading("Checks" if model == ORIGINAL else f"Problems in {model}")
+    page.entries(
+        (
+            text("  ", MARKS[found.verdict], f" {check}"),
+            [
+                (f"not assessed: {found.reason}", "dim")
+                if found.verdict == "not_assessed"
+                else "minor: " * (found.verdict == "minor") + found.reason
+            ],
+        )
+        for check, found in sorted(checks.items(), key=lambda pair: pair[1].verdict == "not_assessed")
+    )
+
+
+def _fits(page: Page, results: Results) -> None:
+    others = {name: fit for name, fit in results.fits.items() if name != ORIGINAL}
+    if others:
+        page.heading("Other fits")
+    page.entries(
+        (
+            text(f"  {name}"),
+            [
+                (
+                    words.what_fit_does(name, results).replace(fit.formula, _formula(fit, fit.formula)),
+                    "red" if fit.error else "",
+                )
+            ],
+        )
+        for name, fit in others.items()
+    )
+
+
+def _answers(page: Page, models: list[str], results: Results) -> None:
+    rows = []
+    for model in models:
+        family = [name for name in results.fits if results.model_of(name) == model]
+        for check, found in results.fits[model].checks.items():
+            answer = words.what_answers(check, model, results)
+            if found.verdict == "problem" and (len(family) > 1 or answer != "unresolved"):
+                lead = check if model == ORIGINAL else f"{check} in {model}"
+                rows.append((text(f"  {lead}"), [(answer, "red" if answer == "unresolved" else "")]))
+        rows += [
+            (text(f"  new in {name}"), [(problem, "")])
+            for name in family[1:]
+            for problem in words.new_problems(name, results)
+        ]
+    if rows:
+        page.heading("What the remedies do")
+        page.entries(rows)
+
+
+def _notes(page: Page, results: Results) -> None:
+    fits_with: dict[str, list[str]] = {}
+    for name, fit in results.fits.items():
+        for note in fit.notes:
+            fits_with.setdefault(note, []).append(name)
+    if fits_with:
+        page.heading("Notes")
+    for note, names in fits_with.items():
+        page.paragraph("  • ", note if ORIGINAL in names else f"{listed(names)}: {note}")
+
+
+def _advice(page: Page, results: Results, yaml: bool) -> None:
+    if results.advice:
+        page.heading("What to try" + " (paste under remedies:)" * yaml)
+    for advice in results.advice:
+        page.paragraph(
+            "  ", (advice.check + f" in {advice.fit}" * (advice.fit != ORIGINAL) + ": ", "dim"), (advice.why, "dim")
+        )
+        page.line("  ", (pasteable(advice, yaml), "cyan"))

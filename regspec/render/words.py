@@ -1,0 +1,138 @@
+"""Results in words, shared by the terminal, the report and the write-up."""
+
+import math
+from dataclasses import replace
+
+from regspec.phrases import counted, listed, named, p_value, rounded
+from regspec.render.blocks import Block
+from regspec.results import ORIGINAL, ClaimResult, Coefficient, FitResult, Results, Test
+
+
+def level(results: Results) -> str:
+    return f"{results.confidence * 100:g}%"
+
+
+def scaled(one: Coefficient, ratio: str | None) -> Coefficient:
+    """As a ratio, where users expect one."""
+    if not ratio:
+        return one
+    return replace(one, **{name: math.exp(min(getattr(one, name), 700)) for name in ("estimate", "low", "high")})
+
+
+def interval(one: Coefficient, like: Coefficient | None = None) -> tuple[str, str, str]:
+    """The estimate and its limits, to the place that shows two or three digits of the width of `like`."""
+    like = like or one
+    width = like.high - like.low
+    size = min(2 * width, max(abs(like.estimate), width / 4)) if width > 0 else like.estimate
+    estimate, low, high = (rounded(value, 3, size) for value in (one.estimate, one.low, one.high))
+    return estimate, low, high
+
+
+def test_text(test: Test) -> str:
+    name = f"χ²({test.df:g})" if math.isnan(test.df2) else f"F({test.df:g}, {round(test.df2, 1):,.10g})"
+    return f"{name} = {test.statistic:,.2f}, {p_value(test.p)}"
+
+
+def what_fit_does(name: str, results: Results) -> str:
+    """How a fit differs from its base, or for a named model what it is."""
+    fit = results.fits[name]
+    base = results.fits.get(fit.base or "", FitResult(""))
+    if fit.error:
+        return f"failed: {fit.error}"
+    parts = [fit.formula] if fit.formula != base.formula else []
+    if fit.method == "wls" or (fit.estimator != base.estimator and fit.method in ("robust_regression", "quantile")):
+        parts.append(fit.estimator)
+    if fit.method == "exclude":
+        ids = [case for entry in fit.dropped for case in entry.ids]
+        parts.append(f"without {named('case', ids)}" if ids else "no case meets its condition")
+    if fit.errors != (base.errors or "classical") or not parts:
+        parts.append(fit.errors if fit.method in ("bootstrap", "permutation") else f"{fit.errors} errors")
+    parts += [f"{key} {rounded(value)}" for key, value in fit.parameters.items() if _shown(key, value) and fit.checks]
+    if "lambda" in fit.parameters and not math.isnan(fit.parameters["lambda_low"] + fit.parameters["lambda_high"]):
+        parts.append(
+            f"lambda from {rounded(fit.parameters['lambda_low'], 2)} to {rounded(fit.parameters['lambda_high'], 2)}"
+        )
+    if fit.against_base and not math.isnan(fit.against_base.p):
+        parts.append(f"against {fit.base} {test_text(fit.against_base)}")
+    if (rival := fit.aic_comparable_with) and rival != name and fit.formula != base.formula:
+        change = fit.aic_original_scale - results.fits[rival].aic_original_scale
+        parts.append(f"AIC {abs(change):,.1f} {'above' if change > 0 else 'below'} {rival}")
+    return (f"on {fit.base}: " if fit.base not in (None, ORIGINAL) else "") + "; ".join(parts)
+
+
+def _shown(parameter: str, value: float) -> bool:
+    return math.isfinite(value) and parameter.partition("[")[0] in (
+        "theta",
+        "dispersion",
+        "group_sd",
+        "slope_sd",
+        "edf",
+    )
+
+
+def what_answers(check: str, model: str, results: Results) -> str:
+    """What the fits built on a model do about one of its problems."""
+    family = {name: fit.answers.get(check) for name, fit in results.fits.items() if results.model_of(name) == model}
+    parts = [
+        f"{answer} by {listed(('its own errors' if name == model else name for name in names), most=12)}"
+        for answer in ("fixed", "accommodated")
+        if (names := [name for name in family if family[name] == answer])
+    ]
+    return "; ".join(parts) or "unresolved"
+
+
+def new_problems(name: str, results: Results) -> list[str]:
+    """Those that a remedy has, unanswered, and its model did not."""
+    fit, model = results.fits[name], results.fits[results.model_of(name)]
+    return [
+        f"{check}: {found.reason}"
+        for check, found in fit.checks.items()
+        if fit.answers.get(check) == "unresolved" and model.checks[check].verdict != "problem"
+    ]
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:].rstrip(".") + "."
+
+
+def block_text(block: Block, results: Results) -> str:
+    """The estimate in the first fit, and how far the others stray from it."""
+    (name, first), *others = ((name, scaled(one, block.ratio)) for name, one in block.rows.items())
+    estimate, low, high = interval(first)
+    text = f"{block.ratio or 'estimate'} {estimate}" + f" ({level(results)} interval {low} to {high})" * math.isfinite(
+        first.low
+    )
+    text += f" in {name}" * (len(results.fits) > 1) + f", so {block.reading}" * bool(block.reading) + "."
+    ends = [
+        interval(pick((one for _, one in others), key=lambda one: one.estimate), first)[0]
+        for pick in (min, max)
+        if others
+    ]
+    return text + (f" The other fits give {' to '.join(dict.fromkeys(ends))}." if ends else "")
+
+
+def claim_text(claim: ClaimResult) -> str:
+    count = len(claim.tested_in)
+    if not count:
+        return f"{claim.claim} could not be tested"
+    if claim.holds:
+        return f"{claim.claim} holds in {claim.tested_in[0] if count == 1 else 'both fits' if count == 2 else f'all {count} fits'}"
+    return (
+        f"{claim.claim} fails in {listed(claim.fails_in, most=12)} ({len(claim.fails_in)} of {counted(count, 'fit')})"
+    )
+
+
+def claim_details(claim: ClaimResult) -> list[str]:
+    found = []
+    if (fragility := claim.fragility) and fragility.ids:
+        these = "this 1" if len(fragility.ids) == 1 else f"these {len(fragility.ids)}"
+        where = f"In {fragility.fit} it" if len(claim.tested_in) > 1 else "It"
+        fewer = " Fewer may do." if len(fragility.ids) > 1 else ""
+        found.append(
+            f"{where} falls without {these} of {fragility.n:,} cases: {listed(fragility.ids, most=20)}.{fewer}"
+        )
+    elif fragility:
+        found.append(f"No set of up to {counted(fragility.cap, 'case')} was found whose removal overturns it.")
+    if claim.skipped:
+        found.append(f"Not tested in {listed(claim.skipped, most=12)}: no comparable interval.")
+    return found
