@@ -1,6 +1,6 @@
 """The largest input that regspec takes. docs/language.md lists these."""
 
-SPEC_BYTES = 200_000
+SPEC_CHARACTERS = 100_000
 NESTING = 50
 YAML_NODES = 50_000
 FITS = 200

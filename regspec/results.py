@@ -15,17 +15,7 @@ Answer = Literal["fixed", "accommodated", "unresolved"]
 
 
 @dataclass(frozen=True)
-class Dropped:
-    step: str
-    reason: str
-    count: int
-    ids: list[str]
-
-
-@dataclass(frozen=True)
-class Changed:
-    """The cases whose value a `let` overwrote."""
-
+class LedgerEntry:
     step: str
     reason: str
     count: int
@@ -36,8 +26,9 @@ class Changed:
 class Rows:
     read: int
     used: int
-    dropped: list[Dropped]
-    changed: list[Changed]
+    dropped: list[LedgerEntry]
+    # The cases whose value a `let` overwrote.
+    changed: list[LedgerEntry]
 
 
 @dataclass(frozen=True)
@@ -91,7 +82,7 @@ class FitResult:
     errors: str = ""
     focus: list[str] = field(default_factory=list)
     n: int | None = None
-    dropped: list[Dropped] = field(default_factory=list)
+    dropped: list[LedgerEntry] = field(default_factory=list)
     df_residual: float = NAN
     sigma: float = NAN
     r_squared: float = NAN
@@ -162,7 +153,7 @@ class Results:
         base = self.fits[name].base
         return self.model_of(base) if base else name
 
-    def ledger(self) -> list[Dropped]:
+    def ledger(self) -> list[LedgerEntry]:
         """Every row left out, by the steps and the original model and then by each other fit."""
         return [
             *self.rows.dropped,

@@ -37,8 +37,8 @@ class Job:
     identity: Identity
 
     @staticmethod
-    def of(spec: Spec, content: bytes) -> "Job":
-        return Job(spec, content, Identity.of(spec, digest(content)))
+    def of(spec: Spec, content: bytes, known_hash: str | None = None) -> "Job":
+        return Job(spec, content, Identity.of(spec, known_hash or digest(content)))
 
     @staticmethod
     def load(path: Path) -> "Job":

@@ -46,11 +46,11 @@ def run_all(options: dict[str, Check], fit: Fitted) -> dict[str, CheckResult]:
 def _run(name: str, options: Check, fit: Fitted) -> CheckResult:
     if isinstance(options, Argued):
         return not_assessed(
-            f"the author argues: {options.statement}" if options.statement else "no statement was given"
+            f"no test exists; the author says: {options.statement}" if options.statement else "no statement was given"
         )
     check, estimators = _CHECKS[name]
     if fit.kind not in ("linear", *estimators):
-        return not_assessed(f"it does not apply to a {fit.kind} fit")
+        return not_assessed(f"it does not apply to {fit.kind} fits")
     if name != "collinearity" and (fit.solution.exact or fit.solution.df_residual < 3):
         return not_assessed("the fit is exact" if fit.solution.exact else "there are too few rows")
     try:

@@ -32,7 +32,7 @@ def collinearity(options: Collinearity, fit: Fitted) -> CheckResult:
         return not_assessed("there are fewer than two terms")
     if not intercept:
         return replace(not_assessed("VIFs cannot be judged without an intercept"), terms=terms)
-    sizes = {term: vif ** (1 / len(columns[term])) for term, vif in vifs.items()}
+    sizes: dict[Term, float] = {term: vif ** (1 / len(columns[term])) for term, vif in vifs.items()}
     high = sorted((term for term in sizes if sizes[term] > options.threshold), key=lambda term: -sizes[term])
     if not high:
         worst = max(sizes, key=lambda term: round(sizes[term], 9))
@@ -45,7 +45,7 @@ def collinearity(options: Collinearity, fit: Fitted) -> CheckResult:
         own = columns[term]
         if len(others) + len(own) == len(r):
             return sizes[term]
-        rest = np.linalg.qr(r[:, others + own], mode="r")[len(others) :, len(others) :]
+        rest = np.linalg.qr(r[:, others + own]).R[len(others) :, len(others) :]
         return float(np.exp((_log_volume(r[:, own]) - _log_volume(rest)) / len(own)))
 
     if worst_focus := next(

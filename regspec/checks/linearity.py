@@ -3,14 +3,14 @@
 import numpy as np
 
 from regspec.arrays import Floats
-from regspec.checks.grading import as_term, cite, deciding, grade, missed_share, not_assessed
+from regspec.checks.grading import as_term, cite, deciding, grade, missed_share
 from regspec.checks.residual_fit import coded, for_tests, standardised
 from regspec.data.evaluate import evaluate
 from regspec.fit.added import added
 from regspec.fit.solution import Solution
 from regspec.model.fitted import Fitted
 from regspec.options.checks import Linearity
-from regspec.phrases import p_value
+from regspec.phrases import listed
 from regspec.results import CheckResult, Test
 from regspec.tree import Call, Expr, Number, binary
 
@@ -22,40 +22,34 @@ _STRICTER = 50
 def linearity(options: Linearity, fit: Fitted) -> CheckResult:
     solution = for_tests(fit)
     squares = _curvature(fit, solution) if "curvature" in options.tests else {}
-    terms = {name.label: as_term(t) for name, (t, _) in squares.items()}
-    f_tests = {name.label: f for name, (_, f) in squares.items()}
-    for name in options.against:
-        if name.label not in terms and not np.isnan((test := _against(name, fit, solution)).p):
-            terms[name.label], f_tests[name.label] = as_term(test), test
+    groups = {name.label: _against(name, fit, solution) for name in options.against if name not in squares}
+    terms = {name.label: as_term(t) for name, (t, _) in squares.items()} | {
+        name: as_term(f) for name, f in groups.items()
+    }
     tests = {"reset": _reset(fit, solution)} if "reset" in options.tests else {}
+    curved = sorted(
+        (name for name, (t, _) in squares.items() if t.p * len(squares) < options.alpha),
+        key=lambda name: -abs(squares[name][0].statistic),
+    )
     if squares:
-        t = min((t for t, _ in squares.values()), key=lambda test: (test.p, -abs(test.statistic)))
+        t = max((t for t, _ in squares.values()), key=lambda test: abs(test.statistic))
         tests["curvature"] = Test(abs(t.statistic), t.df, p=min(1, t.p * len(squares)))
-    first = deciding(tests, options.tests)
-    if first is None and not f_tests:
-        return not_assessed("the model already fits a mean to each group")
-    worst = min(f_tests, key=lambda name: (f_tests[name].p, -f_tests[name].statistic), default=None)
-    worst_p = min(1, f_tests[worst].p * len(f_tests)) if worst else 1
-    by_first = first is not None and tests[first].p < options.alpha
-    by_term = worst_p < options.alpha / (_STRICTER if first else 1)
-    shares = [missed_share(tests["reset"])] if by_first and first == "reset" else []
-    shares += [missed_share(f_tests[worst])] if worst and (by_term or (by_first and worst_p < options.alpha)) else []
-    verdict = grade(by_first or by_term, any(large for _, large in shares))
-    evidence = cite(first, tests[first]) if first and (by_first or not by_term) else f"({p_value(worst_p)})"
-    if verdict == "ok":
-        return CheckResult(verdict, f"no curve found {evidence}", tests, terms)
-    curved = [name for name in squares if f_tests[name.label].p * len(f_tests) < options.alpha]
-    for name in curved:
+    differing = [name for name, test in groups.items() if test.p < options.alpha]
+    remark = f"; the residuals differ by {listed(differing)}" * bool(differing)
+    if (first := deciding(tests, options.tests)) is None:
+        return CheckResult("not_assessed", f"no predictor can be curved{remark}", terms=terms)
+    if tests[first].p >= options.alpha and curved and tests["curvature"].p < options.alpha / _STRICTER:
+        first = "curvature"
+    if tests[first].p >= options.alpha:
+        return CheckResult("ok", f"no curve found {cite(first, tests[first])}{remark}", tests, terms)
+    evidence = [squares[name][1] for name in curved[:1]] + ([tests[first]] if first == "reset" else [])
+    share, large = max(map(missed_share, evidence), key=lambda pair: pair[::-1])
+    for name in curved if large else ():
         terms[name.label]["power"] = _rung(name, fit, solution)
-    share = max((share for share, _ in shares), default=0.0)
-    reason = "curved" if verdict == "problem" else "slightly curved"
-    if worst and worst_p < options.alpha:
-        reason = f"{reason} in {worst}" if worst in (name.label for name in squares) else f"residuals differ by {worst}"
-    reason = f"{reason} {evidence}"
-    named = next((name for name in curved if name.label == worst), None)
-    if named and verdict == "problem":
-        reason += f"; {straightened(named, terms[named.label]['power'])[1]}"
-    return CheckResult(verdict, reason, tests, terms, {"missed_share": share})
+    where = f" in {listed(name.label for name in curved)}" * bool(curved)
+    cures = [straightened(name, terms[name.label]["power"])[1] for name in curved[:3] if large]
+    reason = "; ".join([f"{'curved' if large else 'slightly curved'}{where} {cite(first, tests[first])}", *cures])
+    return CheckResult(grade(True, large), reason + remark, tests, terms, {"missed_share": share})
 
 
 def straightened(name: Expr, power: float) -> tuple[Expr, str]:
@@ -95,7 +89,8 @@ def _curvature(fit: Fitted, solution: Solution) -> dict[Expr, tuple[Test, Test]]
 
     def squares(block: slice) -> Floats:
         values = np.array([column[block if rows is None else rows[block]] for column in columns]).T
-        return ((values - centres) / units) ** 2
+        squared: Floats = np.square((values - centres) / units)
+        return squared
 
     units = np.array(
         [

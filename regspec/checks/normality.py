@@ -25,7 +25,7 @@ def normality(options: Normality, fit: Fitted) -> CheckResult:
         "jarque_bera": lambda: chi_squared(n / 6 * (skew**2 + kurtosis**2 / 4), 2),
         "anderson_darling": lambda: anderson_darling(z),
     }
-    tests = {name: available[name]() for name in options.tests}
+    tests: dict[str, Test] = {name: available[name]() for name in options.tests}
     if (first := deciding(tests, options.tests)) is None:
         return not_assessed("Shapiro-Wilk is for up to 5,000 rows, and Anderson-Darling for at least 8")
     # An estimate's own skew is the errors' over √n, and its excess kurtosis theirs over n.

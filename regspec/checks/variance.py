@@ -34,7 +34,7 @@ def variance(options: Variance, fit: Fitted) -> CheckResult:
         "white": lambda: _white(u, fit),
         "correlation": lambda: _correlation(u, fit),
     }
-    tests = {name: available[name]() for name in options.tests}
+    tests: dict[str, Test] = {name: available[name]() for name in options.tests}
     if (first := deciding(tests, options.tests)) is None:
         return not_assessed("nothing varies for the spread to depend on, or there are too few rows")
     if tests[first].p >= options.alpha:

@@ -4,7 +4,7 @@ import argparse
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
@@ -21,7 +21,7 @@ def _positive(text: str) -> int:
 
 
 class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:  # type: ignore[override]
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
         from importlib.metadata import version
 
         print(f"regspec {version('regspec')}")
@@ -67,6 +67,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--scheduler", metavar="ADDRESS", help="send resamples and specs to this Dask cluster")
     init.add_argument("data", type=Path, metavar="DATA")
     init.add_argument("--model", metavar="FORMULA", help='the formula, such as "y ~ x"')
+    init.add_argument("--encoding", help="the file's encoding, if it is not UTF-8")
     fmt.add_argument("--check", action="store_true", help="change nothing, and exit 1 if a spec would change")
     convert.add_argument("--to", required=True, choices=["yaml", "regspec", "r"], type=str.lower)
     diff.add_argument("a", metavar="A", help="a spec, a run folder or REVISION:path")
@@ -104,6 +105,17 @@ def report(error: RegspecError) -> int:
 
     show_error(error)
     return WRONG
+
+
+def each(paths: Sequence[Path], action: Callable[[Path], int]) -> int:
+    """An error in one spec does not stop the others. The status is the worst."""
+    status = DONE
+    for path in paths:
+        try:
+            status = max(status, action(path))
+        except RegspecError as error:
+            status = report(error)
+    return status
 
 
 def command_line() -> NoReturn:

@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from regspec import runner
-from regspec.cli import DIFFERS, DONE, report
+from regspec.cli import DIFFERS, DONE, each, report
 from regspec.errors import RegspecError, placed
 from regspec.phrases import counted, listed
 from regspec.render.terminal.messages import progress_bar
@@ -54,13 +54,7 @@ def _show(done: runner.Run, path: Path, first: bool) -> None:
 
 
 def validate(args: Namespace) -> int:
-    status = DONE
-    for path in args.specs:
-        try:
-            status = max(status, _validate(path))
-        except RegspecError as error:
-            status = report(error)
-    return status
+    return each(args.specs, _validate)
 
 
 def _validate(path: Path) -> int:

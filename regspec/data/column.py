@@ -36,6 +36,8 @@ class Column:
     # For each row, the expression that first gave a value that is not finite there, or None.
     faults: NDArray[np.object_] | None = None
     doubt: Doubt | None = None
+    # The decimal mark that its numbers had in the file.
+    decimal: str = "."
 
     @property
     def faulty(self) -> Mask:
@@ -69,7 +71,7 @@ class Column:
 
     def per_level(self, values: Sequence[float] | Floats) -> Floats:
         """Replace each level by a number."""
-        return np.append(np.asarray(values, float), np.nan)[np.nan_to_num(self.values, nan=-1).astype(int)]
+        return np.append(np.asarray(values, float), np.nan).take(np.nan_to_num(self.values, nan=-1).astype(int))
 
     def relevel(self, names: Sequence[str | None], levels: Iterable[str]) -> "Column":
         """Give each present level a name (None for missing), and put the names in the order of `levels`."""

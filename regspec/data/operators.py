@@ -127,7 +127,7 @@ def _shared_levels(given: list[Operand]) -> Column:
     """A column among the options keeps its order and coding, so that correcting one value changes nothing else."""
     levels = [level for column, _ in given for level in column.levels]
     first = next((column for column, text in given if not isinstance(text, Text)), None)
-    if first is None or list(first.levels) == sorted_levels(first.levels) and not first.codes:
+    if first is None or (list(first.levels) == sorted_levels(first.levels) and not first.codes):
         return Column(given[0][0].values, "factor", tuple(sorted_levels(levels)), coding=(first or given[0][0]).coding)
     merged = tuple(dict.fromkeys([*first.levels, *levels]))
     return replace(first, levels=merged, codes=first.codes if merged == first.levels else None)

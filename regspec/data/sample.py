@@ -15,7 +15,7 @@ from regspec.errors import RegspecError
 from regspec.options.data import Factor, Keep, Let, Step
 from regspec.options.functions import columns_in
 from regspec.options.spec import Spec
-from regspec.results import Changed, Dropped
+from regspec.results import LedgerEntry
 from regspec.tree import Call, Chain, Expr, Name
 
 
@@ -23,8 +23,8 @@ from regspec.tree import Call, Chain, Expr, Name
 class Sample:
     frame: Frame
     read: int
-    dropped: tuple[Dropped, ...] = ()
-    changed: tuple[Changed, ...] = ()
+    dropped: tuple[LedgerEntry, ...] = ()
+    changed: tuple[LedgerEntry, ...] = ()
     notes: tuple[str, ...] = ()
     # For each column made by `let`, the variables of which it is a power or a product.
     sources: dict[str, frozenset[str]] = field(default_factory=dict)
@@ -68,9 +68,9 @@ class Sample:
         return kept.without(np.isnan(truth[truth != 0]), step, "the condition is missing")
 
 
-def ledger(frame: Frame, rows: Mask, step: str, reason: str) -> tuple[Dropped, ...]:
+def ledger(frame: Frame, rows: Mask, step: str, reason: str) -> tuple[LedgerEntry, ...]:
     ids = frame.ids(rows) if rows.any() else []
-    return (Dropped(step, reason, len(ids), ids),) if ids else ()
+    return (LedgerEntry(step, reason, len(ids), ids),) if ids else ()
 
 
 def request(spec: Spec) -> Request:
@@ -83,10 +83,10 @@ def prepare(spec: Spec, stored: Stored) -> Sample:
     sample = Sample(frame, stored.size)
     if spec.data.totals:
         last = frame.id_text[-1].as_py() if frame.id_text is not None else ""
-        sample = replace(sample, dropped=(Dropped("data", "a row of totals", 1, [last or str(stored.size)]),))
+        sample = replace(sample, dropped=(LedgerEntry("data", "a row of totals", 1, [last or str(stored.size)]),))
     centred: list[str] = []
     for step in spec.steps:
-        before, sample = len(sample.frame), _apply(step, sample)
+        before, sample = len(sample.frame), apply(step, sample)
         if isinstance(step, Let) and any(_centres(node) for node in step.value.walk()):
             centred.append(step.name)
         if len(sample.frame) < before:
@@ -101,7 +101,7 @@ def _centres(node: Expr) -> bool:
     return isinstance(node, Call) and node.function in ("center", "scale")
 
 
-def _apply(step: Step, sample: Sample) -> Sample:
+def apply(step: Step, sample: Sample) -> Sample:
     frame = sample.frame
     if isinstance(step, Keep):
         return sample.where(step.condition, f"keep {step.condition}", step.reason)
@@ -111,7 +111,7 @@ def _apply(step: Step, sample: Sample) -> Sample:
     assert isinstance(step, Let)
     column, changed = evaluate(step.value, frame), sample.changed
     if (old := frame.columns.get(step.name)) and (ids := frame.ids(_differs(old.take(frame.rows), column))):
-        changed += (Changed(f"let {Name(step.name)} = {step.value}", step.reason, len(ids), ids),)
+        changed += (LedgerEntry(f"let {Name(step.name)} = {step.value}", step.reason, len(ids), ids),)
     return replace(
         sample,
         frame=frame.with_column(step.name, column),

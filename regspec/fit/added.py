@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import SupportsFloat
 
 import numpy as np
 from scipy import special
@@ -58,5 +59,5 @@ def f_test(explained: float, df: float, rest: float, df2: float) -> Test:
     return Test(statistic, df, df2, float(special.fdtrc(df, df2, statistic)))
 
 
-def chi_squared(statistic: float, df: float) -> Test:
+def chi_squared(statistic: SupportsFloat, df: float) -> Test:
     return Test(float(statistic), df, p=float(special.chdtrc(df, statistic))) if df >= 1 else Test()

@@ -50,7 +50,7 @@ class Cases:
     @cached_property
     def rstudent(self) -> Floats:
         size = np.sqrt(self._errors**2 + self.hat * self.solution.scores**2 / self._room)
-        return np.sign(self._errors) * size / (self.solution.known_scale or self._sigma_without)
+        return np.copysign(size, self._errors) / (self.solution.known_scale or self._sigma_without)
 
     @cached_property
     def cook(self) -> Floats:

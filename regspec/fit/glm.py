@@ -128,7 +128,7 @@ def glm(problem: Problem, matrix: Callable[[], Floats]) -> Solution:
     scores, df = basis.weigh(residuals), len(y) - basis.rank
     deviances = np.nan_to_num(problem.distribution.resid_dev(y, mean, var_weights=weights))
     estimated = family in ("gamma", "quasipoisson")
-    dispersion = (scores @ scores / df if df else NAN) if estimated else 1.0
+    dispersion = (float(scores @ scores) / df if df else NAN) if estimated else 1.0
     deviance = float(deviances @ deviances)
     likelihood = _log_likelihood(problem, mean, deviance / weights.sum())
     extra = (

@@ -1,6 +1,7 @@
 """From a covariance to intervals and tests."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -8,7 +9,7 @@ from scipy import special
 from regspec.arrays import Floats, Indices
 from regspec.fit.added import chi_squared
 from regspec.fit.covariance import Covariance
-from regspec.results import Test
+from regspec.results import Coefficient, Test
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,10 @@ class Inference:
     covariance: Covariance | None = None
     draws: Floats | None = None
     notes: tuple[str, ...] = ()
+
+    def coefficient(self, column: int) -> Coefficient:
+        values: dict[str, Any] = {field: float(values[column]) for field, values in self.table.items()}
+        return Coefficient(**values)
 
     def joint(self, columns: Indices) -> Test:
         """The Wald test that these coefficients are all zero."""

@@ -36,7 +36,7 @@ def interval(kind: str, estimate: float, draws: Floats, confidence: float, accel
         return Interval()
     if kind == "normal":
         centre = 2 * estimate - draws.mean()
-        return Interval(se, *(centre + z * se), float(2 * ndtr(-abs(centre) / se)))
+        return Interval(se, centre + z[0] * se, centre + z[1] * se, float(2 * ndtr(-abs(centre) / se)))
     draws = (2 * estimate - draws)[::-1] if kind == "basic" else draws
     # Order statistics are interpolated on the normal scale.
     scores = ndtri(np.arange(1, len(draws) + 1) / (len(draws) + 1))

@@ -45,7 +45,7 @@ class Units:
         if self.strata is None:
             return random.integers(self.count, size=(draws, self.count))
         order, starts, sizes = self._layout
-        return order[starts + random.integers(sizes, size=(draws, self.count))]
+        return order.take(starts + random.integers(sizes, size=(draws, self.count)))
 
     def counts(self, random: np.random.Generator, draws: int) -> NDArray[np.uint8]:
         """How often each row is in each resample. The chance that a count passes 255 is below 1e-500."""

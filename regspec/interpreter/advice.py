@@ -77,7 +77,9 @@ def advise(spec: Spec, fits: dict[str, FitResult], done: dict[str, Done]) -> lis
             options = idea.options | ({} if on == ORIGINAL else {"base": str(Name(on))})
             taken = {name.lower() for name in [*fits, *(one.name for one in found)]}
             name = next(name for count in range(1, 999) if (name := idea.name + f"_{count}" * (count > 1)) not in taken)
-            if not any((one.method, one.options) == (idea.method, options) for one in found):
+            if same := next((one for one in found if (one.method, one.options) == (idea.method, options)), None):
+                found[found.index(same)] = replace(same, why=f"{same.why} It answers {check} too.")
+            else:
                 found.append(Advice(model, check, idea.why, name, idea.method, options))
     return found
 
@@ -92,11 +94,9 @@ def _linearity(case: _Case) -> _Idea:
     if spread and spread.verdict == "problem" and spread.sizes.get("trend", 0) > 0 and case.rescaling:
         why = "The spread grows with the fit too, and one change of the outcome's scale may mend both."
         return _Idea(why, "rescaled", "transform", {"outcome": case.rescaling})
-    known = {name.label: name for name in [*getattr(case.options["linearity"], "against", ()), *fit.main_effects]}
-    worst = min(terms, key=lambda name: (terms[name]["p"], -abs(terms[name]["statistic"])), default=None)
-    if worst and known[worst] not in fit.main_effects and terms[worst]["p"] < 0.05:
-        return _respecify(f"The residuals depend on {worst}, which the model leaves out.", "wider", f"+ {known[worst]}")
-    if worst and "power" in terms[worst]:
+    known = {name.label: name for name in fit.main_effects}
+    curved = [name for name, test in terms.items() if "power" in test]
+    if worst := max(curved, key=lambda name: abs(terms[name]["statistic"]), default=None):
         term, power = straightened(known[worst], terms[worst]["power"])[0], terms[worst]["power"]
         if np.isnan(power):
             return _respecify(
@@ -114,7 +114,7 @@ def _linearity(case: _Case) -> _Idea:
     if len(fit.main_effects) > 1:
         first, second = fit.main_effects[:2]
         return _respecify(
-            "No one predictor is curved, so the bend may come from an interaction.", "crossed", f"+ {first}:{second}"
+            "No one predictor is curved, so the bend may come from an interaction.", "crossed", f"+ {first} * {second}"
         )
     name = fit.regression.terms.variables[0]
     inner = name.children[0] if fit.regression.variables[name].kind == "basis" else name

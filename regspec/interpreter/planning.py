@@ -55,10 +55,7 @@ class Plans:
 
 
 def plan_all(spec: Spec, sample: Sample, fitting: bool) -> Plans:
-    parents = {name: model.rows for name, model in spec.models.items()} | {
-        name: one.base for name, one in spec.remedies.items()
-    }
-    found, problems = Plans(sample, in_order(parents)), Problems()
+    found, problems = Plans(sample, in_order(spec.parents())), Problems()
     declared: dict[str, tuple[list[Term], str]] = {}
     for name in found.order:
         options = spec.models.get(name) or spec.remedies[name]

@@ -12,7 +12,7 @@ from regspec.model.fitted import Fitted
 from regspec.model.meaning import readings
 from regspec.options.spec import Spec
 from regspec.phrases import counted, listed
-from regspec.results import NAN, ORIGINAL, Coefficient, Dropped, FitResult, Test
+from regspec.results import NAN, ORIGINAL, FitResult, LedgerEntry, Test
 
 
 def failed(name: str, spec: Spec, error: FitError) -> FitResult:
@@ -62,16 +62,13 @@ def describe(name: str, spec: Spec, fits: dict[str, Done]) -> FitResult:
         f_test=inference.joint(np.arange(regression.terms.intercept, len(solution.estimates))) if linear else Test(),
         against_base=_nested(fit, base.fitted) if base and _method(name, spec) == "respecify" else None,
         parameters=lambdas | solution.parameters,
-        coefficients={
-            column: Coefficient(**{field: float(values[index]) for field, values in inference.table.items()})
-            for index, column in enumerate(regression.names)
-        },
+        coefficients={column: inference.coefficient(index) for index, column in enumerate(regression.names)},
         readings=readings(fit) if done.refit else {},
         joint_tests={label(term): inference.joint(np.array(span)) for term, span in spans.items() if len(span) > 1},
     )
 
 
-def _own_ledger(done: Done, base: Done | None) -> list[Dropped]:
+def _own_ledger(done: Done, base: Done | None) -> list[LedgerEntry]:
     return list(done.fitted.regression.dropped[len(base.fitted.regression.dropped) if base else 0 :])
 
 

@@ -1,5 +1,6 @@
 """Both syntaxes become the same positioned statements, and those become one validated, frozen Spec."""
 
+import io
 import unicodedata
 from pathlib import Path
 
@@ -16,6 +17,8 @@ SUFFIXES = (".regspec", ".yaml", ".yml")
 
 def parse(text: str, name: str, data: Data | None = None) -> Spec:
     """The suffix of `name` chooses the syntax. `data` stands in if the text has no data statement."""
+    if len(text) > limits.SPEC_CHARACTERS:
+        raise RegspecError(f"{name} is past the limit of {limits.SPEC_CHARACTERS:,} characters for a spec")
     source = Source(name, unicodedata.normalize("NFC", text))
     problems = Problems()
     if source.is_yaml:
@@ -27,15 +30,19 @@ def parse(text: str, name: str, data: Data | None = None) -> Spec:
     return assemble(statements, source, problems, data)
 
 
-def load(path: Path, data: Data | None = None) -> Spec:
-    if path.suffix.lower() not in SUFFIXES:
-        raise RegspecError(f"{path} is not a spec", hint="A spec's name ends in .regspec, .yaml or .yml.")
+def from_bytes(content: bytes, name: str, data: Data | None = None) -> Spec:
+    if not name.lower().endswith(SUFFIXES):
+        raise RegspecError(f"{name} is not a spec", hint="A spec's name ends in .regspec, .yaml or .yml.")
     try:
-        if path.stat().st_size > limits.SPEC_BYTES:
-            raise RegspecError(f"{path} is past the limit of {limits.SPEC_BYTES:,} bytes for a spec")
-        return parse(path.read_text(encoding="utf-8-sig"), str(path), data)
+        return parse(io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read(), name, data)
     except UnicodeDecodeError:
-        raise RegspecError(f"{path} is not UTF-8 text", hint="Save it again with the UTF-8 encoding.") from None
+        raise RegspecError(f"{name} is not UTF-8 text", hint="Save it again with the UTF-8 encoding.") from None
+
+
+def load(path: Path, data: Data | None = None) -> Spec:
+    try:
+        with path.open("rb") as file:
+            return from_bytes(file.read(4 * limits.SPEC_CHARACTERS + 4), str(path), data)
     except OSError as error:
         raise unreadable(path, error) from None
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from regspec import limits
@@ -82,7 +82,7 @@ class _Draft:
         head = [(Scalar(kind.head, statement.head.at), statement.head)] if kind.head and statement.head else []
         record = bind(kind, what or statement.keyword.text, [*head, *statement.options], statement.keyword.at, **fixed)
         check_usage(record, self.problems)
-        return record
+        return replace(record, places={**record.places, "head": statement.head.at}) if statement.head else record
 
     def once(self, what: str, statement: Statement) -> None:
         at = (statement.name or statement.keyword).at

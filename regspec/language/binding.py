@@ -20,7 +20,7 @@ _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False,
 def bind(kind: type[R], what: str, pairs: Iterable[tuple[Scalar, Node]], at: Position, **fixed: Any) -> R:
     """Build a record from its options, reporting every wrong one."""
     problems, declared = Problems(), kind.options()
-    values, places = {}, {}
+    values, places, spellings = {}, {}, {}
     for key, node in pairs:
         if key.text not in declared:
             known = [name for name in declared if name != kind.head]
@@ -31,12 +31,14 @@ def bind(kind: type[R], what: str, pairs: Iterable[tuple[Scalar, Node]], at: Pos
             places[key.text] = node.at
             with problems.gathering():
                 values[key.text] = _convert(declared[key.text].type, node, declared[key.text])
+                if type(values[key.text]) in (int, float) and isinstance(node, Scalar):
+                    spellings[key.text] = str(expression(node))
     problems.raise_any()
     for name, option in declared.items():
         if option.default is MISSING and name not in values:
             problems.add(f"{what} needs its {name}", at, option.metadata["about"])
     problems.raise_any()
-    record = kind(at=at, places=places, **values, **fixed)
+    record = kind(at=at, places=places, spellings=spellings, **values, **fixed)
     record.validate()
     return record
 

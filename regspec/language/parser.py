@@ -70,6 +70,12 @@ def parse_tree(text: str, start: str, locate: Locate) -> Tree[Token]:
     return tree
 
 
+def comments(text: str) -> list[tuple[int, str]]:
+    return [
+        (token.start_pos or 0, str(token)) for token in _lark().lex(text, dont_ignore=True) if token.startswith("#")
+    ]
+
+
 def _explain(error: UnexpectedInput, text: str, locate: Locate) -> RegspecError:
     offset = error.pos_in_stream or 0
     ended = isinstance(error, UnexpectedToken) and error.token.type == "$END"

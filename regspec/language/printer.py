@@ -1,42 +1,51 @@
 """A Spec as .regspec text with every default spelled out. The run id hashes this text."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from regspec.options.data import STEPS, Let
 from regspec.options.record import Record
+from regspec.options.remedies import Remedy
 from regspec.options.spec import Spec
 from regspec.phrases import exact
 from regspec.results import ORIGINAL
 from regspec.tree import Name, Text
 
 
-def resolved(spec: Spec) -> str:
-    return "".join(f"{line}\n" for line in _statements(spec))
-
-
-def _statements(spec: Spec) -> Iterator[str]:
-    for name in spec.settings.options():
-        yield f"{name} {_value(getattr(spec.settings, name))}"
-    yield _statement("data", spec.data)
+def statements(spec: Spec) -> Iterator[tuple[str, str | None, Record]]:
+    """Each statement but the settings, in the usual order: its keyword, its name if it has one, and its record."""
     keywords = {kind: keyword for keyword, kind in STEPS.items()}
-    for step in spec.steps:
-        yield _statement(f"let {Name(step.name)} =" if isinstance(step, Let) else keywords[type(step)], step)
-    for name, model in spec.models.items():
-        yield _statement("model" if name == ORIGINAL else f"model {Name(name)} =", model)
-    for name, check in spec.checks.items():
-        yield _statement(f"check {name}", check)
-    for name, remedy in spec.remedies.items():
-        yield _statement(f"remedy {Name(name)} = {remedy.method}", remedy)
-    for claim in spec.claims:
-        yield _statement("claim", claim)
-    yield _statement("figures", spec.figures)
+    yield "data", None, spec.data
+    yield from ((keywords[type(step)], step.name if isinstance(step, Let) else None, step) for step in spec.steps)
+    yield from (("model", None if name == ORIGINAL else name, model) for name, model in spec.models.items())
+    yield from (("check", name, check) for name, check in spec.checks.items())
+    yield from (("remedy", name, remedy) for name, remedy in spec.remedies.items())
+    yield from (("claim", None, claim) for claim in spec.claims)
+    yield "figures", None, spec.figures
+
+
+def opening(keyword: str, name: str | None, record: Record) -> str:
+    """A statement up to its head."""
+    if keyword == "check" or name is None:
+        return f"{keyword} {name or ''}".strip()
+    return f"{keyword} {spelled_name(name)} =" + (f" {record.method}" if isinstance(record, Remedy) else "")
+
+
+def spelled_name(name: str) -> str:
+    return str(Name(name) if re.fullmatch(r"[^`\n\r]+", name) else Text(name))
+
+
+def resolved(spec: Spec) -> str:
+    lines = [f"{name} {spelled(getattr(spec.settings, name))}" for name in spec.settings.options()]
+    lines += [_statement(opening(*statement), statement[2]) for statement in statements(spec)]
+    return "".join(f"{line}\n" for line in lines)
 
 
 def _statement(start: str, record: Record) -> str:
-    head = f" {_value(getattr(record, record.head))}" if record.head else ""
+    head = f" {spelled(getattr(record, record.head))}" if record.head else ""
     options = [
-        f"  {name} = {_value(value)}\n"
+        f"  {name} = {spelled(value)}\n"
         for name, option in record.options().items()
         # An option that is unset, or whose default depends on the data, is left out.
         if name != record.head and not ((value := getattr(record, name)) in (None, (), "") and value == option.default)
@@ -44,7 +53,7 @@ def _statement(start: str, record: Record) -> str:
     return f"{start}{head}" + (f" {{\n{''.join(options)}}}" if options else "")
 
 
-def _value(value: Any) -> str:
+def spelled(value: Any) -> str:
     match value:
         case bool():
             return str(value).lower()
@@ -52,8 +61,10 @@ def _value(value: Any) -> str:
             return exact(value)
         case str():
             return str(Text(value))
+        case Name():
+            return spelled_name(value.name)
         case tuple():
-            return f"[{', '.join(map(_value, value))}]"
+            return f"[{', '.join(map(spelled, value))}]"
         case dict():
-            return f"{{ {', '.join(f'{Name(key)} = {_value(item)}' for key, item in value.items())} }}"
+            return f"{{ {', '.join(f'{spelled_name(key)} = {spelled(item)}' for key, item in value.items())} }}"
     return str(value)

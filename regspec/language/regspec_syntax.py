@@ -49,6 +49,8 @@ class _Reader:
     def statement(self, keyword: Scalar, head: Tree[Token] | None, options: Tree[Token] | None) -> Statement:
         name = self.word(head.children[0]) if head and head.children[0] else None
         value = self.node(_branches(head)[0]) if head else None
+        if head and keyword.text == "let":  # its value is an expression even when that is quoted text
+            value = self.written(_branches(head)[0])
         return Statement(keyword, name, value, self.options(options).pairs if options else ())
 
     def word(self, token: Token | Tree[Token]) -> Scalar:
@@ -67,6 +69,10 @@ class _Reader:
             return Sequence(tuple(map(self.node, _branches(inner))), at)
         if inner.data == "text":
             return self.word(inner.children[0])
+        return self.written(tree)
+
+    def written(self, tree: Tree[Token]) -> Scalar:
+        at = self.locate(tree.meta.start_pos)
         return Scalar(self.source.text[at.offset : self.start + tree.meta.end_pos], at)
 
 

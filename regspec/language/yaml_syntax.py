@@ -41,7 +41,7 @@ def _compose(source: Source) -> Node:
         for event in yaml.parse(source.text, Loader=yaml.BaseLoader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if depth > limits.NESTING:
-                raise _too_deep(Position(source, event.start_mark.index))
+                raise _too_deep(Position(source, getattr(event.start_mark, "index", 0)))
         root = yaml.compose(source.text, Loader=yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
@@ -54,6 +54,17 @@ def _compose(source: Source) -> Node:
     except (ValueError, OverflowError):
         raise RegspecError("not valid YAML: an escape names no character", Position(source, 0)) from None
     return _convert(root, source, count(), 0) if root else Mapping((), Position(source, 0))
+
+
+def comments(text: str) -> list[tuple[int, str]]:
+    """They are what lies between the tokens, or after the indicator of a block of text."""
+    found, end = [], 0
+    for token in yaml.scan(text, Loader=yaml.BaseLoader):
+        start, block = getattr(token.start_mark, "index", 0), getattr(token, "style", None) in (">", "|")
+        gap = text[end : text.find("\n", start) if block else start]
+        found += [(end + comment.start(), comment[0]) for comment in re.finditer("#.*", gap)]
+        end = max(end, getattr(token.end_mark, "index", 0))
+    return found
 
 
 def _too_deep(at: Position) -> RegspecError:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from regspec.arrays import Floats, Indices
+from regspec.arrays import Floats, Indices, Mask
 from regspec.data.column import Column
 from regspec.data.design import require_memory
 from regspec.data.evaluate import evaluate, grouping
@@ -62,7 +62,7 @@ def underlying(variable: Expr) -> Expr:
 
 
 def _complete(model: Model, step: str, sample: Sample, variables: list[Expr]) -> Sample:
-    problems, gaps = Problems(), {}
+    problems, gaps = Problems(), dict[Expr, Mask]()
     for name in filter(None, [*variables, model.weights, model.offset, model.observed, model.order, model.cluster]):
         with problems.gathering():
             missing = (grouping if name is model.cluster else evaluate)(name, sample.frame).missing

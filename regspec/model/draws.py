@@ -69,10 +69,10 @@ class CaseDraws:
     def __call__(self, block: Block) -> Floats:
         counts = self.units.counts(self.stream.generator(block[0]), block[1])
         with np.errstate(all="ignore"):
-            return np.vstack([self.refits(counts[part]) for part in blocks(*counts.shape, self.cells)])
+            return np.vstack([self.refits(counts[part]) for part in blocks(len(counts), counts.shape[1], self.cells)])
 
     def undisturbed(self, rows: int) -> Floats:
-        return self.refits(np.ones((1, rows), np.uint8))[0]
+        return self.refits(np.ones((1, rows), np.uint8)).ravel()
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class ErrorDraws:
 
     def undisturbed(self, rows: int) -> Floats:
         solution = self.regression.solution
-        return self._estimates(solution.basis.weigh(solution.residual)[None])[0]
+        return self._estimates(solution.basis.weigh(solution.residual)[None]).ravel()
 
     def _estimates(self, errors: Floats) -> Floats:
         regression, solution = self.regression, self.regression.solution

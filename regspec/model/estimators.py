@@ -46,7 +46,7 @@ class Quantile(Estimator):
         return ("variance", "normality", "influence")
 
     def title(self, regression: Regression) -> str:
-        return "median" if self.tau == 0.5 else f"quantile {self.tau:g}"
+        return "median regression" if self.tau == 0.5 else f"regression of quantile {self.tau:g}"
 
     def solve(self, regression: Regression) -> Solution:
         # A weight multiplies an absolute residual here, as in rq, so rows are scaled by it and not by its root.
@@ -89,7 +89,7 @@ class Mixed(Estimator):
             spans = [span for term, span in regression.design.spans.items() if slope in term]
             columns = [column for span in spans for column in span]
             df[columns] = len(first) - len(columns)
-        return np.maximum(df, 1.0)
+        return df.clip(1).astype(float)
 
 
 def _repeat_numbers(rows: Indices) -> Indices:

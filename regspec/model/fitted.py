@@ -54,7 +54,7 @@ class Fitted:
     @cached_property
     def focus_names(self) -> list[str]:
         spans, names = self.regression.design.spans, self.regression.names
-        return [names[column] for term in self.focus for column in spans[term]] or names
+        return [names[column] for term in self.focus for column in spans[term]] or ([] if self.kind == "gam" else names)
 
     @cached_property
     def focus_columns(self) -> Indices:

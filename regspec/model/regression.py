@@ -19,7 +19,7 @@ from regspec.fit.solution import Solution
 from regspec.fit.spread import estimated_weights
 from regspec.language.formula import Terms
 from regspec.model.outcome import Outcome
-from regspec.results import Dropped
+from regspec.results import LedgerEntry
 from regspec.tree import Expr
 
 # Given counts for a block of resamples, their estimates, up to a constant shared by all.
@@ -42,7 +42,7 @@ class Estimator:
     def title(self, regression: "Regression") -> str:
         if regression.weights is None:
             return "least squares"
-        return "estimated weights" if regression.spread else f"{regression.weight_type} weights"
+        return f"least squares with {'estimated' if regression.spread else regression.weight_type} weights"
 
     def scale(self, outcome: str) -> str:
         """What the coefficients are on the scale of."""
@@ -111,7 +111,7 @@ class Regression:
     weight_type: str | None = None
     spread: Spread | None = None
     estimator: Estimator = Estimator()
-    dropped: tuple[Dropped, ...] = ()
+    dropped: tuple[LedgerEntry, ...] = ()
 
     @cached_property
     def subset(self) -> Indices | None:

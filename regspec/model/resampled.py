@@ -141,12 +141,12 @@ def _lost(names: list[str], draws: Floats, estimates: Floats) -> list[str]:
 
 
 def _covariance(draws: Floats) -> Covariance | None:
-    usable = ~np.isnan(draws).all(axis=0)
+    usable = np.isfinite(draws).sum(axis=0) > 0
     whole = draws[:, usable][~np.isnan(draws[:, usable]).any(axis=1)]
     if len(whole) <= usable.sum() or not usable.any():
         return None
     root = np.full((len(usable), usable.sum()), np.nan)
-    root[usable] = np.linalg.qr(whole - whole.mean(axis=0), mode="r").T / np.sqrt(len(whole) - 1)
+    root[usable] = np.asarray(np.linalg.qr(whole - whole.mean(axis=0), mode="r")).T / np.sqrt(len(whole) - 1)
     return Covariance(root, np.inf)
 
 

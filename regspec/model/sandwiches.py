@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from regspec.data.column import Column
+from regspec.data.design import INTERCEPT
 from regspec.data.evaluate import evaluate, grouping
 from regspec.data.frame import Frame
 from regspec.errors import FitError, RegspecError
@@ -67,7 +68,11 @@ class Clustered(Dependent):
             len(np.unique(self.column.values[regression.rows])), 10 if self.kind in ("CR2", "CR3") else 40
         )
         if not notes and (
-            thin := [name for name, df in zip(regression.names, found.table["df"], strict=True) if df < 4]
+            thin := [
+                name
+                for name, df in zip(regression.names, found.table["df"], strict=True)
+                if df < 4 and name != INTERCEPT
+            ]
         ):
             notes = (f"Too few clusters inform {listed(thin)} (under 4 df) to trust the interval.",)
         return replace(found, notes=notes)
@@ -82,18 +87,18 @@ def few_clusters(count: int, enough: int) -> tuple[str, ...]:
 class Serial(Dependent):
     lags: int | None
 
-    def _lags(self, regression: Regression) -> int:
+    def last_lag(self, regression: Regression) -> int:
         return int(4 * (len(regression.rows) / 100) ** (2 / 9)) if self.lags is None else self.lags
 
     def covariance(self, regression: Regression) -> Covariance:
-        if self._lags(regression) >= len(regression.rows):
+        if self.last_lag(regression) >= len(regression.rows):
             raise FitError(f"{self.lags} lags need more rows than {len(regression.rows)}")
         order = np.argsort(regression.pick(self.column.values), kind="stable")
-        return covariance.newey_west(regression.solution, order, self._lags(regression))
+        return covariance.newey_west(regression.solution, order, self.last_lag(regression))
 
     def infer(self, plan: Plan, setting: Setting) -> Inference:
         times = plan.regression.pick(self.column.values)
-        notes = [f"The last lag is {self._lags(plan.regression)}."] * (self.lags is None)
+        notes = [f"The last lag is {self.last_lag(plan.regression)}."] * (self.lags is None)
         if len(np.unique(times)) < len(times):
             notes.append(f"{self.name} repeats, and tied rows are taken in file order. For a panel, use a cluster.")
         return replace(super().infer(plan, setting), notes=tuple(notes))

@@ -31,7 +31,9 @@ class Record:
     head: ClassVar[str | None] = None
 
     at: Position | None = field(default=None, compare=False, repr=False)
+    # Where each option that the spec gives is written, and for a number how: 1/3 stays 1/3 when formatted.
     places: Mapping[str, Position] = field(default_factory=dict, compare=False, repr=False)
+    spellings: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
     def options(cls) -> dict[str, Field[Any]]:

@@ -87,6 +87,12 @@ class Spec:
         yield from (check for check in self.checks.values() if not check.skip)
         yield from self.remedies.values()
 
+    def parents(self) -> dict[str, str | None]:
+        """For each fit, the one that must be made before it."""
+        return {name: model.rows for name, model in self.models.items()} | {
+            name: one.base for name, one in self.remedies.items()
+        }
+
     def model_of(self, name: str) -> str:
         """The model that a fit is built on, through any chain of remedies."""
         return self.model_of(self.remedies[name].base) if name in self.remedies else name

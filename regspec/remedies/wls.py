@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from regspec.data.column import Column
 from regspec.data.evaluate import evaluate
 from regspec.errors import FitError
 from regspec.language.formula import Terms
@@ -41,7 +42,7 @@ def _estimated(options: Wls, context: Context) -> Revise:
     base, words = context.base, [name.name for name in options.variance]
     if "fitted" in words and len(words) > 1:
         raise options.refuse("variance", "fitted cannot be listed with columns", "Use predictors, which include it.")
-    named = {
+    named: dict[Expr, Column] = {
         name: evaluate(name, base.frame)
         for name in options.variance
         if name not in (Name("fitted"), Name("predictors"))

@@ -29,18 +29,22 @@ def outputs(
     # A browser cannot show a PDF as an image.
     formats = options.format if {"png", "svg"} & set(options.format) else (*options.format, "png")
     pending: dict[str, tuple[Chart, Future[dict[str, bytes]] | None]] = {
-        path: (chart, painters and painters.submit(paint, chart, formats, options.dpi))
+        path: (chart, painters.submit(paint, chart, formats, options.dpi) if painters else None)
         for path, chart in (charts(analysis) if figures else ())
     }
-    files = _tables(analysis, work)
-    files["writeup.md"] = writeup(analysis.spec, analysis.results, provenance["regspec"]).encode()
-    drawn = {}
-    for path, (chart, future) in pending.items():
-        work.progress("figures", len(drawn), len(pending))
-        drawn[path] = chart, future.result() if future else paint(chart, formats, options.dpi)
-        files |= {f"figures/{path}.{suffix}": drawn[path][1][suffix] for suffix in options.format}
-        if chart.answer:
-            files[f"figures/{path}_answer.txt"] = f"{chart.answer}\n".encode()
+    files, drawn = dict[str, bytes](), dict[str, tuple[Chart, dict[str, bytes]]]()
+    try:
+        files |= _tables(analysis, work)
+        files["writeup.md"] = writeup(analysis.spec, analysis.results, provenance["regspec"]).encode()
+        for path, (chart, future) in pending.items():
+            work.progress("figures", len(drawn), len(pending))
+            drawn[path] = chart, future.result() if future else paint(chart, formats, options.dpi)
+            files |= {f"figures/{path}.{suffix}": drawn[path][1][suffix] for suffix in options.format}
+            if chart.answer:
+                files[f"figures/{path}_answer.txt"] = f"{chart.answer}\n".encode()
+    finally:
+        for future in filter(None, (future for _, future in pending.values())):
+            future.cancel()
     return files | {"report.html": report(analysis, drawn, provenance).encode()}
 
 

@@ -8,7 +8,6 @@ import zipfile
 from dataclasses import dataclass, field
 
 from regspec.phrases import exact, printable
-from regspec.render.templating import fill
 
 Cell = str | float | None
 # What a spreadsheet would run as a formula, unless it is just a number.
@@ -63,9 +62,9 @@ def markdown_text(text: str) -> str:
     return re.sub(r"[\\`*\[\]<|&#$~@]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
 
 
-def to_markdown(table: Table) -> str:
+def to_markdown(table: Table, labels: int = 1) -> str:
     rows = [[markdown_text(cell) for cell in row] for row in table.text([[*table.header], *table.rows, *table.footer])]
-    rows.insert(1, [":--", *["--:"] * (len(table.header) - 1)])
+    rows.insert(1, [":--"] * labels + ["--:"] * (len(table.header) - labels))
     lines = [f"| {' | '.join(row)} |" for row in rows]
     return "\n".join([*lines, *(["", markdown_text(table.note)] if table.note else [])]) + "\n"
 
@@ -90,6 +89,8 @@ def to_latex(table: Table) -> str:
 
 def to_word(table: Table) -> bytes:
     """The three parts that make a .docx, with no date in the archive so that its bytes repeat."""
+    from regspec.render.templating import fill
+
     parts = {
         "[Content_Types].xml": "word/types.xml",
         "_rels/.rels": "word/relations.xml",

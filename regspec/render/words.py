@@ -16,7 +16,8 @@ def scaled(one: Coefficient, ratio: str | None) -> Coefficient:
     """As a ratio, where users expect one."""
     if not ratio:
         return one
-    return replace(one, **{name: math.exp(min(getattr(one, name), 700)) for name in ("estimate", "low", "high")})
+    estimate, low, high = (math.exp(min(value, 700)) for value in (one.estimate, one.low, one.high))
+    return replace(one, estimate=estimate, low=low, high=high)
 
 
 def interval(one: Coefficient, like: Coefficient | None = None) -> tuple[str, str, str]:
@@ -28,9 +29,21 @@ def interval(one: Coefficient, like: Coefficient | None = None) -> tuple[str, st
     return estimate, low, high
 
 
+def shift_text(shift: float) -> str:
+    """Empty if there is none."""
+    if not abs(shift) > 1e-5:
+        return ""
+    return "0.0 SE" if abs(shift) < 0.05 else f"{shift:+,.1f} SE".replace("-", "−")
+
+
 def test_text(test: Test) -> str:
     name = f"χ²({test.df:g})" if math.isnan(test.df2) else f"F({test.df:g}, {round(test.df2, 1):,.10g})"
     return f"{name} = {test.statistic:,.2f}, {p_value(test.p)}"
+
+
+def errors_text(fit: FitResult) -> str:
+    kind, by, column = fit.errors.partition(" by ")
+    return fit.errors if kind.endswith(("bootstrap", "permutation")) else f"{kind} errors{by}{column}"
 
 
 def what_fit_does(name: str, results: Results) -> str:
@@ -46,7 +59,7 @@ def what_fit_does(name: str, results: Results) -> str:
         ids = [case for entry in fit.dropped for case in entry.ids]
         parts.append(f"without {named('case', ids)}" if ids else "no case meets its condition")
     if fit.errors != (base.errors or "classical") or not parts:
-        parts.append(fit.errors if fit.method in ("bootstrap", "permutation") else f"{fit.errors} errors")
+        parts.append(errors_text(fit))
     parts += [f"{key} {rounded(value)}" for key, value in fit.parameters.items() if _shown(key, value) and fit.checks]
     if "lambda" in fit.parameters and not math.isnan(fit.parameters["lambda_low"] + fit.parameters["lambda_high"]):
         parts.append(

@@ -195,7 +195,7 @@ def _estimate(block: Block, results: Results) -> str:
 def _check(name: str, result: CheckResult, fit: FitResult) -> str:
     assumption = _ASSUMPTIONS.get(name, name)
     if result.verdict == "not_assessed":
-        argued = result.reason.removeprefix("the author argues: ")
+        argued = result.reason.removeprefix("no test exists; the author says: ")
         return (
             f"On {name}: {plain(argued.rstrip('.'))}."
             if argued != result.reason

@@ -39,9 +39,14 @@ class Runs:
         """The newest intact run of this analysis."""
         for folder in reversed(self.folders()):
             with suppress(RegspecError):
-                if folder.name.endswith(identity.run_id[:8]) and (found := manifest.read(folder)).parts == identity:
-                    if (found.figures or not figures) and not manifest.damage(folder, found):
-                        return folder
+                found = manifest.read(folder) if folder.name.endswith(identity.run_id[:8]) else None
+                if (
+                    found
+                    and found.parts == identity
+                    and found.figures >= figures
+                    and not manifest.damage(folder, found)
+                ):
+                    return folder
         return None
 
     def changed_since_latest(self, identity: Identity) -> list[str]:

@@ -59,7 +59,7 @@ def to_frame(stored: Stored, options: Data, used: set[str]) -> Frame:
     for name, array in stored.columns.items():
         stored.columns[name] = array[:size]
     columns, texts = convert(stored, options, [name for name in stored.columns if name in used])
-    if options.totals is None and _ends_in_totals(columns, texts):
+    if options.totals is None and ends_in_totals(columns, texts):
         hint = "Add totals = true to the data options to leave it out, or totals = false if it is a case."
         raise RegspecError(f"the last row ({size}) looks like a row of totals: it is the sum of the others", hint=hint)
     if options.id and ids is not None:
@@ -70,7 +70,7 @@ def to_frame(stored: Stored, options: Data, used: set[str]) -> Frame:
     )
 
 
-def _ends_in_totals(columns: dict[str, Column], texts: dict[str, Cells]) -> bool:
+def ends_in_totals(columns: dict[str, Column], texts: dict[str, Cells]) -> bool:
     """Two columns must agree, unless there is only one or the row is labelled, as a sum can match by chance."""
     sums = []
     for column in columns.values():

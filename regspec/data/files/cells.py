@@ -68,11 +68,16 @@ class Cells:
 
 def to_column(cells: Cells, decimal: str | None, usual: str | None) -> Column:
     """`decimal` is the declared mark. `usual` is the one to expect in this file, or None if it could be either."""
-    values, valued = cells.readings[decimal or cells.mark or usual or "."], cells.valued
+    mark = decimal or cells.mark or usual or "."
+    values, valued = cells.readings[mark], cells.valued
     stray = valued & np.isnan(values)
     if not stray.any():
         doubt = _long_codes(cells, values) or (None if decimal or cells.mark else _either_mark(cells, usual))
-        return replace(_factor(cells), doubt=doubt) if doubt else Column(np.where(valued, values, np.nan)[cells.index])
+        return (
+            replace(_factor(cells), doubt=doubt)
+            if doubt
+            else Column(np.where(valued, values, np.nan)[cells.index], decimal=mark)
+        )
     truth = spellings.matches(cells.words, "TRUE|True|true")
     if (truth | spellings.matches(cells.words, "FALSE|False|false"))[valued].all():
         return Column(np.where(valued, truth, np.nan)[cells.index], "logical")

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from regspec.arrays import Floats
 from regspec.data import spellings
 from regspec.data.column import Column, derived
 from regspec.data.files.cells import Cells, case_doubt, to_column
@@ -22,17 +23,17 @@ def convert(stored: Stored, options: Data, wanted: list[str]) -> tuple[dict[str,
     """The columns, and the cells of those that were stored as text. It empties `stored` to keep memory flat."""
     columns, texts = {}, {}
     for name in wanted:
-        array, missing = stored.columns.pop(name), _codes(options.missing, name)
+        array, missing = stored.columns.pop(name), codes_for(options.missing, name)
         if column := _typed(name, array):
             columns[name] = column
         else:
-            texts[name] = Cells.of(Name(name), as_text(name, array), missing, _codes(options.not_missing, name))
+            texts[name] = Cells.of(Name(name), as_text(name, array), missing, codes_for(options.not_missing, name))
     marks = {cells.mark for cells in texts.values() if cells.numeric}
     usual = "," if "," in marks else None if stored.continental and "." not in marks else "."
     columns |= {name: to_column(cells, options.decimal, usual) for name, cells in texts.items()}
     for name, column in columns.items():
-        column = _labelled(_without(column, _codes(options.missing, name)), stored.labels.get(name, {}))
-        columns[name] = _without(column, _codes(options.missing, name)) if name in stored.labels else column
+        column = _labelled(_without(column, codes_for(options.missing, name)), stored.labels.get(name, {}))
+        columns[name] = _without(column, codes_for(options.missing, name)) if name in stored.labels else column
         if np.isinf(columns[name].values).any():
             columns[name] = derived(columns[name].values, Name(name), [columns[name]])
     return columns, texts
@@ -54,7 +55,7 @@ def as_text(name: str, array: pa.ChunkedArray) -> pa.ChunkedArray:
         raise RegspecError(f"{Name(name)} is not UTF-8 text in {named('row', rows)}", hint=ENCODING_HINT) from None
 
 
-def _codes(codes: Codes, name: str) -> tuple[str, ...]:
+def codes_for(codes: Codes, name: str) -> tuple[str, ...]:
     if isinstance(codes, tuple):
         return codes
     return tuple(code for column, found in codes.items() if folded(column) == folded(name) for code in found)
@@ -81,7 +82,7 @@ def _typed(name: str, array: pa.ChunkedArray) -> Column | None:
     return None
 
 
-def _floats(array: pa.ChunkedArray) -> np.typing.NDArray[np.float64]:
+def _floats(array: pa.ChunkedArray) -> Floats:
     return np.asarray(array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
 
 

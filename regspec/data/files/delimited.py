@@ -49,7 +49,9 @@ def read(content: bytes, request: Request) -> Stored:
         raise
     stored = _regular(content, separator, above, len(header), rows[at + 1 :], chosen, request)
     stored = stored or from_rows(names, chosen, list(_irregular(content, separator, above, len(header))))
-    return replace(stored, names=names, continental=separator == ";")
+    return replace(
+        stored, names=names, continental=separator == ";", positions=chosen, lines_above=above, separator=separator
+    )
 
 
 def _lines(content: bytes) -> Iterator[str]:

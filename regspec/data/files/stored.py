@@ -61,6 +61,11 @@ class Stored:
     labels: dict[str, dict[float | str, str]] = field(default_factory=dict)
     # The file is of a kind in which a comma is usually the decimal mark.
     continental: bool = False
+    # Where the table was found, for a script that must read the same cells.
+    positions: dict[str, int] = field(default_factory=dict)
+    lines_above: int = 0
+    separator: str | None = None
+    sheet: str | None = None
 
 
 def from_rows(names: tuple[str, ...], chosen: dict[str, int], rows: Sequence[Sequence[str]]) -> Stored:

@@ -21,7 +21,9 @@ def parquet(content: bytes, request: Request) -> Stored:
     header = file.schema_arrow.names
     names, chosen = request.select(_without_index(header))
     table = file.read([header[index] for index in chosen.values()])
-    return Stored(names, table.num_rows, {name: table[header[index]] for name, index in chosen.items()})
+    return Stored(
+        names, table.num_rows, {name: table[header[index]] for name, index in chosen.items()}, positions=chosen
+    )
 
 
 def feather(content: bytes, request: Request) -> Stored:
@@ -31,7 +33,9 @@ def feather(content: bytes, request: Request) -> Stored:
     names, chosen = request.select(_without_index(header))
     options = pyarrow.ipc.IpcReadOptions(included_fields=list(chosen.values()))
     table = pyarrow.ipc.open_file(content, options=options).read_all()
-    return Stored(names, table.num_rows, {name: table[header[index]] for name, index in chosen.items()})
+    return Stored(
+        names, table.num_rows, {name: table[header[index]] for name, index in chosen.items()}, positions=chosen
+    )
 
 
 def _without_index(header: list[str]) -> list[str]:
@@ -51,7 +55,7 @@ def labelled(content: bytes, request: Request, reader: str) -> Stored:
     columns = {name: _arrow(values[header[index]]) for name, index in chosen.items()}
     labels = {name: about.variable_value_labels.get(header[index]) for name, index in chosen.items()}
     size = len(values[wanted[0]]) if wanted else 0
-    return Stored(names, size, columns, {name: found for name, found in labels.items() if found})
+    return Stored(names, size, columns, {name: found for name, found in labels.items() if found}, positions=chosen)
 
 
 def rds(content: bytes, request: Request) -> Stored:
@@ -96,7 +100,7 @@ def from_columns(table: "pd.DataFrame | dict[Any, Any]", request: Request) -> St
     header = list(table)
     names, chosen = request.select([str(name) for name in header])
     columns = {name: _arrow(table[header[index]]) for name, index in chosen.items()}
-    return Stored(names, len(table[header[0]]), columns)
+    return Stored(names, len(table[header[0]]), columns, positions=chosen)
 
 
 def _arrow(values: Any) -> pa.ChunkedArray:

@@ -1,6 +1,7 @@
 """Excel and OpenDocument spreadsheets."""
 
 import io
+from dataclasses import replace
 
 from python_calamine import CalamineWorkbook
 
@@ -34,7 +35,8 @@ def read(content: bytes, request: Request) -> Stored:
     ]
     # The last cell stands for the rest of the row, which is not blank even if the chosen cells are.
     rows = [[*(_text(row[index]) for index in chosen.values()), "."] for row in body]
-    return from_rows(names, {column: index for index, column in enumerate(chosen)}, rows)
+    stored = from_rows(names, {column: index for index, column in enumerate(chosen)}, rows)
+    return replace(stored, positions=chosen, lines_above=options.skip + at + 1, sheet=name)
 
 
 def _candidates(names: list[str], request: Request) -> list[str]:

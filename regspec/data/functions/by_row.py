@@ -24,7 +24,8 @@ def _log(given: Arguments) -> Column:
 
 
 def _round(given: Arguments) -> Column:
-    return _apply(partial(np.round, decimals=int(given.number("digits", 0, -15, 15, whole=True))), given)
+    digits = int(given.number("digits", 0, -15, 15, whole=True))
+    return _apply(lambda values: values.round(digits), given)
 
 
 def _across(mean: bool, given: Arguments) -> Column:

@@ -5,13 +5,13 @@ import numpy as np
 from regspec.arrays import Floats, Indices
 from regspec.data.evaluate import evaluate
 from regspec.interpreter.analysis import Analysis
+from regspec.model.estimators import Nonlinear
 from regspec.model.fitted import Fitted
+from regspec.options.functions import columns_in
 from regspec.render.blocks import blocks
 from regspec.render.figures import marks
 from regspec.render.figures.chart import BLUE, DASHES, INK, SERIES, VERMILION, Chart, Layer, Line, Panel, Rule
 from regspec.render.figures.subject import Subject
-from regspec.model.estimators import Nonlinear
-from regspec.options.functions import columns_in
 from regspec.tree import Expr
 
 

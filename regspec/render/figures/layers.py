@@ -104,7 +104,7 @@ def label_cases(axes: Axes, layers: list[Layer], x: Scale, y: Scale, inches: tup
         for name, (across, up), point in zip(cases.ids, marks, zip(cases.x, cases.y, strict=True), strict=True):
             text = shortened(name, size, 0.45 * inches[0])
             wide, tall = width(text, size), size / 72
-            options = []
+            options: list[tuple[float, int, float, Box]] = []
             for gap in (0.045, 0.16, 0.3):
                 for right, above in ((1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1), (0, 1), (0, -1)):
                     left, bottom = (

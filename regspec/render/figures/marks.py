@@ -91,7 +91,7 @@ def stems(x: Floats, y: Floats) -> Stems:
     low, high = np.zeros(600), np.zeros(600)
     np.minimum.at(low, bins, y)
     np.maximum.at(high, bins, y)
-    return Stems(np.tile(np.linspace(*ends, 600), 2), np.r_[low, high])
+    return Stems(np.tile(np.linspace(ends[0], ends[1], 600), 2), np.r_[low, high])
 
 
 def thinned(count: int, most: int = 1500) -> Indices:

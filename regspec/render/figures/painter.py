@@ -5,6 +5,7 @@ import logging
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -58,8 +59,8 @@ def files(chart: Chart, formats: Sequence[str], dpi: int) -> dict[str, bytes]:
             buffer = io.BytesIO()
             if suffix == "png":
                 canvas = FigureCanvasAgg(drawn)
-                canvas.draw()  # type: ignore[no-untyped-call]
-                pixels = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")  # type: ignore[no-untyped-call]
+                canvas.draw()
+                pixels = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
                 pixels.save(buffer, "png", compress_level=3, dpi=(dpi, dpi))
             else:
                 drawn.savefig(buffer, format=suffix, metadata=_UNDATED[suffix])
@@ -149,7 +150,7 @@ def _panel(axes: Axes, panel: Panel, x: Scale, y: Scale, inches: tuple[float, fl
         if not own.ticks:
             axis.set_visible(False)
             continue
-        slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if own.slanted else {}
+        slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if own.slanted else {}
         axis.set_ticks(own.ticks, own.labels, size=size, **slant)
         axis.set_label_coords(0, 0)  # labels are the figure's text, so matplotlib need not measure ticks to place them
     axes.set_title("", y=1)  # nor to place the title
@@ -190,8 +191,8 @@ def _keys(panels: list[tuple[Panel, Scale, Scale]], room: float = 2.4) -> dict[s
             if isinstance(layer, Band):
                 found[layer.legend] = Patch(color=SKY, alpha=0.25, lw=0)
             elif isinstance(layer, Line):
-                style = {"lw": 0.9 if layer.guide else 1.7, "marker": layer.marker or None, "ms": 4.5}
-                found[layer.legend] = Line2D([], [], color=layer.colour, ls=layer.dash or "none", **style)  # type: ignore[arg-type]
+                style: dict[str, Any] = {"lw": 0.9 if layer.guide else 1.7, "marker": layer.marker or None, "ms": 4.5}
+                found[layer.legend] = Line2D([], [], color=layer.colour, ls=layer.dash or "none", **style)
             elif (
                 isinstance(layer, Rule)
                 and layer.legend

@@ -33,7 +33,7 @@ def scale(panel: Panel, axis: str, length: float, size: float) -> Scale:
     low, high = _limits(panel, axis)
     if names is not None:
         return Scale(low, high, [], [])
-    for count in range(min(8, max(3, int(length / 0.45))), 0, -1):
+    for count in range(min(8, max(5, int(length / 0.42))), 0, -1):
         found = Scale(low, high, *(_dates if panel.x_dates and axis == "x" else _numbers)(low, high, count))
         gap = np.diff(found.ticks).min() / (high - low) * length if len(found.ticks) > 1 else length
         if axis == "y" or gap > found.widest(size) + 0.12:

@@ -73,7 +73,7 @@ def _groups(column: Column) -> tuple[Floats, list[str]]:
     if len(distinct := np.unique(values[~np.isnan(values)])) <= 3:
         return np.searchsorted(distinct, values).astype(float), [f"{value:g}" for value in distinct]
     middle = float(np.nanmedian(values))
-    return np.where(np.isnan(values), np.nan, values > middle), [f"up to {rounded(middle)}", f"over {rounded(middle)}"]
+    return np.where(np.isnan(values), np.nan, values > middle), [f"up to {middle:.3g}", f"over {middle:.3g}"]
 
 
 def component_residual(subject: Subject) -> Chart:

@@ -21,7 +21,7 @@ def outcome(subject: Subject) -> Chart:
 
 def _columns(subject: Subject, most: int) -> tuple[dict[str, Column], str]:
     """The outcome and the first numeric predictors."""
-    fit, found, total = subject.fit, {}, 0
+    fit, found, total = subject.fit, dict[str, Column](), 0
     for name in subject.predictors:
         if not (column := evaluate(name, fit.frame)).categorical:
             total += 1

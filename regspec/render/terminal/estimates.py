@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from regspec.phrases import p_value
 from regspec.render.blocks import Block, blocks
 from regspec.render.terminal.page import Page, Piece
-from regspec.render.words import interval, level, scaled, test_text
+from regspec.render.words import interval, level, scaled, shift_text, test_text
 from regspec.results import ORIGINAL, Coefficient, Results
 
 _MOST_LINES, _MOST_ROWS, _PLOT = 36, 40, 15
@@ -38,14 +38,6 @@ def _limits(one: Coefficient, like: Coefficient) -> tuple[str, str]:
     return estimate, f"{low} to {high}" if not math.isnan(one.low) else "none" if math.isnan(one.p) else p_value(one.p)
 
 
-def _shift(one: Coefficient) -> str:
-    return (
-        ""
-        if math.isnan(one.shift) or abs(one.shift) < 1e-9
-        else f"{round(one.shift, 1) + 0.0:+,.1f} SE".replace("-", "−").replace("+0.0", "0.0")
-    )
-
-
 def _block(page: Page, block: Block, results: Results) -> None:
     page.gap()
     title = f"{block.column}, {block.units}" if block.units and not block.ratio else block.column
@@ -63,7 +55,7 @@ def _block(page: Page, block: Block, results: Results) -> None:
                 f"{results.fits[name].n:,}",
                 *_limits(scaled(one, block.ratio), like),
                 (plot, "cyan"),
-                _shift(one),
+                shift_text(one.shift),
             ]
         )
     if (
@@ -111,8 +103,10 @@ def _table(page: Page, name: str, group: list[Block], results: Results) -> None:
     rows: list[list[Piece]] = [[(title, "bold"), *((head, "dim") for head in heads)]]
     for block in group[:_MOST_ROWS]:
         one = scaled(block.rows[name], block.ratio)
-        moved = max(block.rows, key=lambda other: abs(block.rows[other].shift) if _shift(block.rows[other]) else 0)
-        shift = f"{_shift(block.rows[moved])} {moved[:18]}" if _shift(block.rows[moved]) else ""
+        moved = max(
+            block.rows, key=lambda other: abs(block.rows[other].shift) if shift_text(block.rows[other].shift) else 0
+        )
+        shift = f"{shift_text(block.rows[moved].shift)} {moved[:18]}" if shift_text(block.rows[moved].shift) else ""
         p = "" if math.isnan(one.p) else p_value(one.p).removeprefix("p ").removeprefix("= ")
         rows.append([f"  {block.column}", *_limits(one, one), p, shift])
     page.columns(rows, "<>>><")

@@ -45,7 +45,7 @@ def _heading(page: Page, results: Results, name: str) -> None:
     else:
         page.paragraph("", (title, "bold"))
         page.paragraph("", size)
-    extras = [fit.estimator] * (fit.method == "wls") + [f"{fit.errors} errors"] * (fit.errors != "classical")
+    extras = [fit.estimator] * (fit.method == "wls") + [words.errors_text(fit)] * (fit.errors != "classical")
     extras += [f"n = {fit.n:,} by frequency weights"] * (fit.n != rows.used)
     page.paragraph("", "; ".join([_formula(fit, fit.formula), *extras]))
     for entry in rows.dropped:

@@ -1,0 +1,47 @@
+"""Plain records of what differs between two analyses."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from regspec.results import NAN, Coefficient
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: Literal["conclusion", "estimate", "analysis", "rows"]
+    text: str
+    ids: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Part:
+    """How much of a shift arose when these parts of the analysis were changed."""
+
+    steps: list[str]
+    change: float
+
+
+@dataclass(frozen=True)
+class Moved:
+    fit: str
+    column: str
+    before: Coefficient | None
+    after: Coefficient | None
+    # After less before, and that in the earlier standard errors. Neither exists unless the two are comparable.
+    change: float = NAN
+    shift: float = NAN
+    parts: list[Part] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Diff:
+    format: int
+    a: str
+    b: str
+    # Most important first. Empty for the same analysis.
+    changes: list[Change]
+    estimates: list[Moved]
+    notes: list[str]
+
+    def of_kind(self, *kinds: str) -> list[str]:
+        return [change.text for change in self.changes if change.kind in kinds]

@@ -1,0 +1,51 @@
+"""Tie each comment to the statement or option that it is about, so that it can move with it."""
+
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from regspec.errors import Source
+from regspec.language import parser
+
+_BLANK_AFTER = re.compile(r".*\n[^\S\n]*\n")
+
+
+@dataclass
+class Comments:
+    header: list[str] = field(default_factory=list)
+    footer: list[str] = field(default_factory=list)
+    above: defaultdict[Hashable, list[str]] = field(default_factory=lambda: defaultdict(list))
+    beside: dict[Hashable, str] = field(default_factory=dict)
+
+
+def attach(source: Source, anchors: list[tuple[int, Hashable]]) -> Comments:
+    """`anchors` gives the offset at which each thing starts."""
+    from regspec.language import yaml_syntax
+
+    text, found = source.text, Comments()
+    anchors = sorted(anchors, key=lambda anchor: anchor[0])
+    offsets = [offset for offset, _ in anchors]
+    start = re.match(r"(?:[^\S\n]*(?:#.*|---)?\n)*", text)
+    # The header is what a blank line sets apart from the first statement.
+    header_end = max(
+        (gap.start() for gap in re.finditer(r"\n[^\S\n]*(?:---)?\n", start[0] if start else "")), default=0
+    )
+    for offset, comment in yaml_syntax.comments(text) if source.is_yaml else parser.comments(text):
+        comment, line_start = comment.rstrip(), text.rfind("\n", 0, offset) + 1
+        before, first, after = (
+            text[line_start:offset].strip(),
+            bisect_left(offsets, line_start),
+            bisect_left(offsets, offset),
+        )
+        if offset < header_end:
+            found.header += [comment, ""] if _BLANK_AFTER.match(text, offset) else [comment]
+        elif first < after and anchors[first][1] not in found.beside:
+            found.beside[anchors[first][1]] = comment
+        elif after and before and not before.endswith(":"):  # on a later line of the same thing
+            found.above[anchors[after - 1][1]].append(comment)
+        else:
+            group = found.above[anchors[after][1]] if after < len(anchors) else found.footer
+            group += [comment, ""] if _BLANK_AFTER.match(text, offset) else [comment]
+    return found

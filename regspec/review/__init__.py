@@ -1,0 +1,1 @@
+"""Review an analysis like code: diff, lock, verify and history."""

@@ -1,0 +1,77 @@
+"""Which change moved an estimate: replay the changes one kind at a time, so that the parts sum to the whole."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from regspec.changes import Part
+from regspec.errors import Problems, RegspecError
+from regspec.language.chains import settle_remedies
+from regspec.options.spec import Spec
+from regspec.review.sides import Side
+from regspec.runner import Job
+
+ORDER = ("data", "transformations", "model", "remedies")
+Estimates = dict[str, dict[str, float]]
+
+
+@dataclass(frozen=True)
+class Replay:
+    a: Side
+    b: Side
+
+    @cached_property
+    def steps(self) -> list[str]:
+        """Those in which the two sides differ."""
+        a, b = self.a.spec, self.b.spec
+        data = not self.a.same_data(self.b) or replace(a.data, path=b.data.path) != b.data
+        differs = (data, a.steps != b.steps, a.models != b.models, a.remedies != b.remedies)
+        return [step for step, changed in zip(ORDER, differs, strict=True) if changed]
+
+    @property
+    def possible(self) -> bool:
+        """Every stage but the first uses the later data."""
+        return len(self.steps) < 2 or self._content is not None
+
+    @property
+    def _content(self) -> bytes | None:
+        return self.b.content if self.b.content is not None or not self.a.same_data(self.b) else self.a.content
+
+    @cached_property
+    def _stages(self) -> list[Estimates]:
+        """The estimates after each step but the last. A stage that cannot run has none."""
+        return [self._estimates(self._spec_after(step)) for step in self.steps[:-1]]
+
+    def _spec_after(self, step: str) -> Spec:
+        a, b, reached = self.a.spec, self.b.spec, ORDER.index(step)
+        models = b.models if reached >= 2 else a.models
+        # A remedy's inherited options are settled again for its new model. One that no longer suits it is left out.
+        remedies = {name: one for name, one in a.remedies.items() if a.model_of(name) in models and name not in models}
+        remedies = settle_remedies(models, remedies, problems := Problems())
+        return replace(
+            b,
+            steps=b.steps if reached >= 1 else a.steps,
+            models=models,
+            remedies={} if problems.found else remedies,
+            checks={},
+        )
+
+    def _estimates(self, spec: Spec) -> Estimates:
+        from regspec import interpreter
+
+        for attempt in (spec, replace(spec, remedies={})) if self._content is not None else ():
+            with suppress(RegspecError):
+                return interpreter.estimates(attempt, Job.of(attempt, self._content or b"", self.b.data).stored())
+        return {}
+
+    def parts(self, fit: str, column: str, before: float, after: float) -> list[Part]:
+        """A step after which the estimate cannot be had merges with the next."""
+        values = [*(stage.get(fit, {}).get(column, math.nan) for stage in self._stages), after]
+        found, waiting = [], []
+        for step, value in zip(self.steps or ["software"], values, strict=True):
+            waiting.append(step)
+            if not math.isnan(value):
+                found.append(Part(waiting, value - before))
+                before, waiting = value, []
+        return found

@@ -1,0 +1,177 @@
+"""What a change did to the answer."""
+
+import math
+from collections.abc import Iterator
+
+from regspec.changes import Change, Diff, Moved
+from regspec.phrases import counted, listed, named
+from regspec.render.words import interval
+from regspec.results import FORMAT, ORIGINAL, ClaimResult, Coefficient, Results
+from regspec.review.attribution import Replay
+from regspec.review.sides import Side
+from regspec.review.wording import spec_changes
+
+# Wider than the rounding of a lock.
+_TOLERANCE = 2e-6
+
+
+def diff(a: Side, b: Side) -> Diff:
+    if a.spec == b.spec and a.same_data(b) and a.versions == b.versions and not (a.recorded and b.recorded):
+        a.recorded = b.recorded = a.recorded or b.results
+    before, after, replay = a.results, b.results, Replay(a, b)
+    estimates = list(_estimates(before, after, replay))
+    changes = [Change("conclusion", text) for text in _conclusions(before, after, estimates)]
+    changes += [Change("estimate", text) for one in estimates if (text := _movement(one))]
+    changes += [Change("analysis", text) for text in analysis_changes(a, b)]
+    changes += _rows(a, b)
+    notes = [*a.notes, *b.notes]
+    if not replay.possible:
+        notes.append(f"The shifts could not be split between the changes, as the data of {b.label} is not here.")
+    if software := [name for name in b.versions if a.versions.get(name) != b.versions[name]]:
+        notes.append(f"The software differs too: {listed(software)}.")
+    return Diff(FORMAT, a.label, b.label, changes, estimates, notes)
+
+
+def analysis_changes(a: Side, b: Side) -> list[str]:
+    old, new = a.results.rows.read, b.results.rows.read
+    data = (
+        [] if a.same_data(b) else ["the data file changed" + f", from {old:,} to {counted(new, 'row')}" * (old != new)]
+    )
+    return [*data, *spec_changes(a.spec, b.spec, a.results, b.results)]
+
+
+def _differs(old: float, new: float, scale: float) -> bool:
+    return math.isnan(old) != math.isnan(new) or abs(new - old) > _TOLERANCE * max(abs(old), scale if scale > 0 else 0)
+
+
+def _estimates(before: Results, after: Results, replay: Replay) -> Iterator[Moved]:
+    both = [results.fits for results in (after, before)]
+    claimed = [claim.column for claim in (*after.claims, *before.claims)]
+    for column in dict.fromkeys(
+        [*claimed, *(column for fits in both for fit in fits.values() for column in fit.focus)]
+    ):
+        for fit in after.fits | before.fits:
+            new, old = (fits[fit].coefficients.get(column) if fit in fits else None for fits in both)
+            new, old = (one if one and not math.isnan(one.estimate) else None for one in (new, old))
+            if old and new and old.meaning == new.meaning:
+                change = new.estimate - old.estimate
+                parts = (
+                    replay.parts(fit, column, old.estimate, new.estimate)
+                    if _differs(old.estimate, new.estimate, old.se)
+                    else []
+                )
+                yield Moved(fit, column, old, new, change, change / old.se if old.se > 0 else math.nan, parts)
+            elif old or new:
+                yield Moved(fit, column, old, new)
+
+
+def _movement(one: Moved) -> str | None:
+    def text(side: Coefficient | None) -> str:
+        return (
+            "none"
+            if side is None
+            else "{} ({} to {})".format(*interval(side))
+            if side.high > side.low
+            else interval(side)[0]
+        )
+
+    old, new = one.before, one.after
+    if (
+        old
+        and new
+        and not any(_differs(getattr(old, name), getattr(new, name), old.se) for name in ("estimate", "low", "high"))
+    ):
+        return None
+    return f"{one.column} in {one.fit} went from {text(old)} to {text(new)}"
+
+
+def _conclusions(before: Results, after: Results, estimates: list[Moved]) -> Iterator[str]:
+    held = {(claim.claim, index): claim for index, claim in _numbered(before)}
+    for index, claim in _numbered(after):
+        old = held.get((claim.claim, index))
+        if not claim.holds and (old is None or old.holds or old.fails_in != claim.fails_in):
+            was = "is new, and" if old is None else "held, and now" if old.holds else "now"
+            yield f"the claim {claim.claim} {was} " + (
+                f"fails in {listed(claim.fails_in)}" if claim.fails_in else "cannot be tested"
+            )
+        elif claim.holds and old and not old.holds:
+            yield f"the claim {claim.claim} failed, and now holds"
+    events: dict[str, list[str]] = {}
+    for one in estimates:
+        for event in _events(one):
+            events.setdefault(event, []).append(one.fit)
+    for name, fit in after.fits.items():
+        was_fit = before.fits.get(name)
+        if was_fit and bool(was_fit.error) != bool(fit.error):
+            yield f"{name} now fails: {fit.error}" if fit.error else f"{name} no longer fails"
+        for check, found in fit.checks.items() if was_fit else ():
+            if was_fit and check in was_fit.checks and (verdict := was_fit.checks[check].verdict) != found.verdict:
+                events.setdefault(f"{check} went from {verdict} to {found.verdict}".replace("_", " "), []).append(name)
+    yield from (f"{event} in {listed(fits)}" for event, fits in events.items())
+
+
+def _numbered(results: Results) -> list[tuple[int, ClaimResult]]:
+    """The same claim may be made twice, of different fits."""
+    texts = [claim.claim for claim in results.claims]
+    return [(texts[:place].count(claim.claim), claim) for place, claim in enumerate(results.claims)]
+
+
+def _events(one: Moved) -> Iterator[str]:
+    old, new = one.before, one.after
+    if not old or not new:
+        return
+    if old.meaning != new.meaning:
+        yield f"{one.column} now measures something else (another scale, coding, power or interaction)"
+    if old.estimate * new.estimate < 0:
+        yield f"{one.column} changed sign, to {'positive' if new.estimate > 0 else 'negative'},"
+    if not math.isnan(old.low + new.low) and (includes := new.low <= 0 <= new.high) != (old.low <= 0 <= old.high):
+        yield f"the interval of {one.column} now {'includes' if includes else 'excludes'} zero"
+
+
+def _used_ids(side: Side) -> list[str] | None:
+    """The original model's cases, where they can be known."""
+    rows = side.results.rows
+    if not side.spec.data.id and all(len(entry.ids) == entry.count for entry in rows.dropped):
+        dropped = {case for entry in rows.dropped for case in entry.ids}
+        return [case for case in map(str, range(1, rows.read + 1)) if case not in dropped]
+    if side.content is None:
+        return None
+    from regspec import interpreter
+
+    regression = interpreter.validate(side.spec, side.job.stored()).usable(ORIGINAL).regression
+    return regression.frame.ids(regression.rows)
+
+
+def _rows(a: Side, b: Side) -> Iterator[Change]:
+    before, after = a.results.rows, b.results.rows
+    if (
+        a.same_data(b)
+        and [entry.ids for entry in before.dropped] == [entry.ids for entry in after.dropped]
+        and before.used == after.used
+    ):
+        return
+    old, new = (_used_ids(a), _used_ids(b)) if a.spec.data.id == b.spec.data.id else (None, None)
+    if old is None or new is None:
+        if before.used != after.used:
+            yield Change(
+                "rows",
+                f"the model now uses {counted(after.used, 'row')}, and used {before.used:,}; which ones is not known",
+            )
+        return
+    for ids, others, ledger, verb in (
+        (old, set(new), after.dropped, "lost"),
+        (new, set(old), before.dropped, "gained"),
+    ):
+        why = {case: entry for entry in ledger for case in entry.ids}
+        groups: dict[str, list[str]] = {}
+        for case in (case for case in ids if case not in others):
+            entry = why.get(case)
+            if entry is None:
+                reason = "no longer in the file" if verb == "lost" else "new in the file"
+            else:
+                reason = ("" if verb == "lost" else "formerly: ") + (
+                    entry.reason if entry.step == "model" else entry.step
+                )
+            groups.setdefault(reason, []).append(case)
+        for reason, cases in groups.items():
+            yield Change("rows", f"{counted(len(cases), 'row')} {verb} ({reason}): {named('case', cases)}", cases)

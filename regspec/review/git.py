@@ -1,0 +1,41 @@
+"""Read files as they were committed. Users' text reaches git only where it cannot be taken for an option."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from regspec.errors import RegspecError
+
+
+def _git(folder: Path, *arguments: str) -> bytes | None:
+    try:
+        done = subprocess.run(["git", "--literal-pathspecs", *arguments], cwd=folder, capture_output=True, check=False)
+    except (OSError, ValueError):
+        raise RegspecError("git could not be run", hint="Install it, or compare two specs or run folders.") from None
+    return None if done.returncode else done.stdout
+
+
+@dataclass(frozen=True)
+class Revision:
+    root: Path
+    commit: str
+
+    @staticmethod
+    def find(name: str, within: Path) -> "Revision":
+        if (top := _git(within, "rev-parse", "--show-toplevel")) is None:
+            raise RegspecError(f"{within} is not in a git repository", hint="Give two specs or run folders to compare.")
+        commit = _git(within, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+        if commit is None or not commit.strip().isalnum():
+            raise RegspecError(f"git has no revision {name}", hint="Name a branch, a tag or a commit, such as HEAD~1.")
+        return Revision(Path(os.fsdecode(top.rstrip(b"\n"))).resolve(), commit.decode().strip())
+
+    def read(self, path: Path) -> bytes | None:
+        """As a checkout would write it. None if it is not in the commit, or is only a link there."""
+        path = path.parent.resolve() / path.name
+        if not path.is_relative_to(self.root):
+            return None
+        name = path.relative_to(self.root).as_posix()
+        if not (_git(self.root, "ls-tree", self.commit, "--", name) or b"").startswith(b"100"):
+            return None
+        return _git(self.root, "cat-file", "--filters", f"{self.commit}:{name}")

@@ -1,0 +1,42 @@
+"""A spec's runs, with what changed from each to the next."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from regspec import language
+from regspec.errors import RegspecError
+from regspec.results import Results
+from regspec.review.diff import analysis_changes
+from regspec.review.sides import Side
+from regspec.store import manifest
+from regspec.store.runs import Runs
+
+
+@dataclass(frozen=True)
+class Entry:
+    folder: Path
+    changes: list[str]
+    created: str = ""
+    # None if the folder is damaged.
+    results: Results | None = None
+
+
+def history(runs: Runs) -> list[Entry]:
+    found: list[Entry] = []
+    last: Side | None = None
+    for folder in runs.folders():
+        try:
+            record = manifest.read(folder)
+            results, spec = manifest.results(folder, record), language.load(folder / manifest.RESOLVED)
+        except RegspecError as error:
+            found.append(Entry(folder, [error.problems[0].message]))
+            continue
+        side = Side(folder.name, spec, record.parts.data, None, results, record.versions)
+        changes = (
+            analysis_changes(last, side) + ["the software changed"] * (last.versions != side.versions)
+            if last
+            else ["the first run"]
+        )
+        found.append(Entry(folder, changes or ["the same analysis again"], record.created, results))
+        last = side
+    return found

@@ -1,0 +1,112 @@
+"""One side of a diff: a spec, a run folder or a revision, with its data where that can be had."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from regspec import language
+from regspec.errors import RegspecError
+from regspec.options.spec import Spec
+from regspec.results import Results
+from regspec.review.git import Revision
+from regspec.runner import Job, read_data
+from regspec.store import lock, manifest
+from regspec.store.identity import digest, versions
+from regspec.store.runs import Runs
+from regspec.work import Work
+
+
+@dataclass
+class Side:
+    label: str
+    spec: Spec
+    data: str
+    content: bytes | None = field(repr=False)
+    # Results from a lock or a run folder, and the versions that made them.
+    recorded: Results | None = None
+    versions: dict[str, str] = field(default_factory=versions)
+    data_lf: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def job(self) -> Job:
+        assert self.content is not None
+        return Job.of(self.spec, self.content, self.data)
+
+    @cached_property
+    def results(self) -> Results:
+        return self.recorded or self.job.analyse(Work()).results
+
+    def same_data(self, other: "Side") -> bool:
+        """Line ends aside."""
+        if self.data == other.data:
+            return True
+        own, theirs = (side.data_lf or (side.content and lock.digest_lf(side.content)) for side in (self, other))
+        return bool(own) and own == theirs
+
+
+def side(text: str) -> Side:
+    path = Path(text)
+    if path.is_dir():
+        return of_run(path)
+    name, colon, inside = text.partition(":")
+    if path.exists() or not colon:
+        return _of_file(path)
+    revision = Revision.find(name, Path.cwd())
+    # From the top of the repository, as in git, or else from here.
+    from_top = revision.root / inside
+    return of_revision(
+        revision, from_top if not inside.startswith(".") and revision.read(from_top) else Path(inside), text
+    )
+
+
+def of_run(folder: Path) -> Side:
+    record = manifest.read(folder)
+    results, spec = manifest.results(folder, record), language.load(folder / manifest.RESOLVED)
+    found = Side(str(folder), spec, record.parts.data, None, results, record.versions)
+    with suppress(RegspecError):
+        content = read_data(spec, (folder / record.spec).resolve())
+        found.content = content if digest(content) == found.data else None
+    return found
+
+
+def _of_file(path: Path) -> Side:
+    spec = language.load(path)
+    if not spec.data.file(path).exists() and lock.path_of(path).exists():
+        return _of_lock(str(path), spec, lock.read(path), "is not here")
+    content = read_data(spec, path)
+    return _with_run(Side(str(path), spec, digest(content), content), path)
+
+
+def _with_run(found: Side, path: Path) -> Side:
+    """An intact run of the same analysis saves computing it again."""
+    if folder := Runs.of(path).find(found.job.identity, figures=False):
+        found.recorded = Results.from_json((folder / manifest.RESULTS).read_bytes())
+    return found
+
+
+def of_revision(revision: Revision, path: Path, label: str) -> Side:
+    if (text := revision.read(path)) is None:
+        raise RegspecError(f"{label} does not exist", hint="Commit the spec first, or give two specs to compare.")
+    spec = language.from_bytes(text, label)
+    if (content := revision.read(spec.data.file(path))) is not None:
+        return _with_run(Side(label, spec, digest(content), content), path)
+    local = read_data(spec, path) if spec.data.file(path).exists() else None
+    if (locked := revision.read(lock.path_of(path))) is None:
+        if local is None:
+            raise RegspecError(f"the data of {label} is neither in git nor here, and no lock was committed with it")
+        note = f"The data of {label} is not in git and it has no lock, so today's file was used for it."
+        return Side(label, spec, digest(local), local, notes=[note])
+    found = lock.from_text(locked, f"the lock of {label}")
+    if local is not None and found.has_data(local):
+        return _with_run(Side(label, spec, digest(local), local), path)
+    return _of_lock(label, spec, found, "is not in git, and no file here has its hash")
+
+
+def _of_lock(label: str, spec: Spec, found: lock.Lock, why: str) -> Side:
+    notes = [f"{label} could not be recomputed, as its data {why}. Its numbers are those in its lock."]
+    notes += [f"The lock of {label} is older than its spec, and it is the locked spec that is compared."] * (
+        found.spec != spec
+    )
+    return Side(label, found.spec, found.data, None, found.results, found.versions, found.data_lf, notes)

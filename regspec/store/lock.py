@@ -1,0 +1,144 @@
+"""Lock files: a run's inputs and rounded results as TOML, one fact a line, so that a plain diff is readable."""
+
+import json
+import re
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from regspec import language
+from regspec.errors import RegspecError
+from regspec.language.printer import resolved
+from regspec.options.spec import Spec
+from regspec.results import FORMAT, Results, plain, typed
+from regspec.store.identity import digest, versions
+from regspec.store.manifest import require_format
+
+DIGITS, MOST_IDS = 7, 20
+# Words and derived numbers that would only add noise to a diff.
+_LEFT_OUT = {
+    "notes",
+    "readings",
+    "answers",
+    "sizes",
+    "flagged",
+    "advice",
+    "fragility",
+    "shift",
+    "acceleration",
+    "comparable_with",
+}
+_NAMED_BY_USER = ("fits", "coefficients", "terms", "parameters", "joint_tests")
+
+
+@dataclass(frozen=True)
+class Lock:
+    spec: Spec
+    data: str
+    # The hash of the data with every Windows line end made a plain one.
+    data_lf: str
+    versions: dict[str, str]
+    results: Results
+
+    def has_data(self, content: bytes) -> bool:
+        return digest(content) == self.data or digest_lf(content) == self.data_lf
+
+
+def path_of(spec: Path) -> Path:
+    return spec.with_suffix(".lock")
+
+
+def digest_lf(content: bytes) -> str:
+    return digest(content.replace(b"\r\n", b"\n"))
+
+
+def facts(results: Results) -> dict[str, Any]:
+    """What a lock records of the results."""
+
+    def kept(value: Any, parent: str) -> Any:
+        if isinstance(value, float):
+            return int(value) if value.is_integer() and abs(value) < 1e15 else float(f"{value:.{DIGITS}g}")
+        if isinstance(value, list):
+            return [kept(item, parent) for item in (value[:MOST_IDS] if parent == "ids" else value)]
+        if not isinstance(value, dict):
+            return value
+        found = {
+            key: kept(item, key if parent not in _NAMED_BY_USER else "")
+            for key, item in value.items()
+            if key not in _LEFT_OUT or parent in _NAMED_BY_USER
+        }
+        if "verdict" in found and parent not in _NAMED_BY_USER:
+            found["reason"] = None
+        return {key: item for key, item in found.items() if item is not None}
+
+    found: dict[str, Any] = kept(plain(results), "")
+    return found
+
+
+def to_text(spec: Spec, content: bytes, results: Results) -> str:
+    found = facts(results)
+    lines = ["# Written by `regspec lock`, to be committed. `regspec verify` checks it.", f"format = {FORMAT}"]
+    lines += ["spec = [", *(f"  {_value(line)}," for line in resolved(spec).split("\n")[:-1]), "]"]
+    tables = {
+        "data": {"sha256": digest(content), "sha256_lf": digest_lf(content)},
+        "versions": versions(),
+        "rows": found["rows"],
+    }
+    tables |= {f"fits.{_key(name)}": fit for name, fit in found["fits"].items()}
+    for name, table in [*tables.items(), *(("[claims]", claim) for claim in found["claims"])]:
+        lines += ["", f"[{name}]", *_lines(table, "")]
+    return "\n".join(lines) + "\n"
+
+
+def _lines(table: dict[str, Any], prefix: str) -> Iterator[str]:
+    for key, value in table.items():
+        name = prefix + _key(key)
+        if isinstance(value, dict) and (key == "parameters" or any(isinstance(item, dict) for item in value.values())):
+            yield from _lines(value, f"{name}.")
+        elif isinstance(value, list) and value and isinstance(value[0], dict):
+            yield from [f"{name} = [", *(f"  {_value(item)}," for item in value), "]"]
+        elif value not in ("", [], {}) or prefix.startswith("coefficients."):
+            yield f"{name} = {_value(value)}"
+
+
+def _key(key: str) -> str:
+    return key if re.fullmatch(r"\w+", key, re.ASCII) else _value(key)
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"{{ {', '.join(f'{_key(key)} = {_value(item)}' for key, item in value.items())} }}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_value, value))}]"
+    if isinstance(value, str) and '"' in value and "'" not in value and value.isprintable():
+        return f"'{value}'"
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def read(spec: Path) -> Lock:
+    try:
+        return from_text(path_of(spec).read_bytes(), str(path_of(spec)))
+    except OSError:
+        raise RegspecError(f"{spec} has no lock", hint=f"Write one with regspec lock {spec}") from None
+
+
+def from_text(content: bytes, name: str) -> Lock:
+    try:
+        found = tomllib.loads(content.decode("utf-8-sig"))
+        require_format(found["format"], name)
+        spec = language.parse("\n".join(found["spec"]), f"{name}.regspec")
+        for fit in found["fits"].values():
+            for check in fit.get("checks", {}).values():
+                check["reason"] = ""
+        claims = [{"tested_in": [], "fails_in": [], "skipped": []} | claim for claim in found.get("claims", [])]
+        settings = {"title": spec.settings.title, "confidence": spec.settings.confidence}
+        results = typed(
+            Results, found | settings | {"rows": {"dropped": [], "changed": []} | found["rows"], "claims": claims}
+        )
+        return Lock(spec, found["data"]["sha256"], found["data"]["sha256_lf"], found["versions"], results)
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise RegspecError(
+            f"{name} is damaged, or has a merge conflict in it", hint="Write it again with regspec lock."
+        ) from None
