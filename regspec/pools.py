@@ -45,6 +45,8 @@ def _start_worker(preload: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     threading.Thread(target=end_with_parent, daemon=True).start()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # there is already a process for each core
+    if hasattr(os, "nice"):
+        os.nice(5)  # the parent's work is what everything else waits for
     import_module(preload)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -56,9 +57,13 @@ class Job:
         return stored
 
     def analyse(self, work: Work, release: bool = False) -> "Analysis":
-        stored = self.stored(release)
-        from regspec.interpreter import interpret
+        import_module("regspec.data.sample")  # first, so that the two threads below do not both import it
 
+        with ThreadPoolExecutor(1) as reader:  # a large file is parsed while the other libraries load
+            reading = reader.submit(self.stored, release)
+            from regspec.interpreter import interpret
+
+            stored = reading.result()
         with placed(self.spec.data.place("path")):
             return interpret(self.spec, stored, work)
 

@@ -3,8 +3,10 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from typing import Protocol, TypeVar
+from functools import cache
+from typing import Any, Protocol, TypeVar
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -50,11 +52,22 @@ class Work:
         if self.jobs == 1 or len(pieces) < 2 or not threads:
             yield from map(job, pieces)
             return
-        from threadpoolctl import threadpool_limits
-
         pool = ThreadPoolExecutor(self.jobs)
         try:
-            with threadpool_limits(1):
+            with blas_threads(1):
                 yield from pool.map(job, pieces)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
+
+
+def blas_threads(count: int) -> AbstractContextManager[object]:
+    limit: AbstractContextManager[object] = _controller().limit(limits=count, user_api="blas")
+    return limit
+
+
+@cache
+def _controller() -> Any:
+    """Finding the loaded libraries takes longer than a small fit, so it is done once."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

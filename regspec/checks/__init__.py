@@ -19,6 +19,7 @@ from regspec.errors import FitError
 from regspec.model.fitted import Fitted
 from regspec.options.checks import Argued, Check
 from regspec.results import CheckResult
+from regspec.work import Work
 
 # Each check, and the estimators that it makes sense for besides least squares.
 _CHECKS: dict[str, tuple[Callable[[Any, Fitted], CheckResult], tuple[str, ...]]] = {
@@ -32,9 +33,22 @@ _CHECKS: dict[str, tuple[Callable[[Any, Fitted], CheckResult], tuple[str, ...]]]
 }
 
 
-def run_all(options: dict[str, Check], fit: Fitted) -> dict[str, CheckResult]:
-    with np.errstate(all="ignore"):
-        found = {name: _run(name, check, fit) for name, check in options.items()}
+def run_all(
+    fits: dict[str, tuple[dict[str, Check], Fitted]], work: Work, threads: bool
+) -> dict[str, dict[str, CheckResult]]:
+    """Each fit's checks, given their options and the fit."""
+
+    def one(task: tuple[str, str]) -> CheckResult:
+        options, fit = fits[task[0]]
+        with np.errstate(all="ignore"):
+            return _run(task[1], options[task[1]], fit)
+
+    tasks = [(fit, check) for fit, (options, _) in fits.items() for check in options]
+    results = dict(zip(tasks, work.here().map("checks", one, tasks, threads), strict=True))
+    return {fit: _together({check: results[fit, check] for check in options}) for fit, (options, _) in fits.items()}
+
+
+def _together(found: dict[str, CheckResult]) -> dict[str, CheckResult]:
     curve, spread = found.get("linearity"), found.get("variance")
     if curve and spread and curve.verdict == spread.verdict == "problem" and spread.sizes.get("trend", 0) > 0:
         found["linearity"] = replace(

@@ -51,7 +51,8 @@ def collinearity(options: Collinearity, fit: Fitted) -> CheckResult:
     if worst_focus := next(
         (term for term in high if term in fit.focus and among_strangers(term) > options.threshold), None
     ):
-        reason = f"VIF {rounded(sizes[worst_focus], 2)} widens the interval of {label(worst_focus)} {sizes[worst_focus] ** 0.5:.1f} times"
+        size = sizes[worst_focus]
+        reason = f"VIF {rounded(size, 2)} widens the interval of {label(worst_focus)} {size**0.5:.1f} times"
         return CheckResult("problem", reason, terms=terms)
     why = (
         "from its own powers or products" if among_strangers(high[0]) <= options.threshold else "which is not in focus"

@@ -25,38 +25,50 @@ def cutoffs(options: Influence, fit: Fitted) -> dict[str, float]:
     }
 
 
-def measures(fit: Fitted) -> dict[str, Floats]:
-    """What each cut-off is compared with."""
-    cases = fit.cases
-    return {
-        "hat": cases.hat,
-        "rstudent": np.abs(fit.unscaled.rstudent),
-        "cook": cases.cook,
-        "dffits": np.abs(cases.dffits),
-        "dfbetas": cases.largest_dfbetas(np.flatnonzero(fit.solution.basis.kept)),
-        "covratio": np.abs(cases.covratio - 1),
-    }
+def _measures(fit: Fitted) -> dict[str, Floats]:
+    """What each cut-off is compared with, and each case's largest shift of a focus coefficient."""
+    kept = np.flatnonzero(fit.solution.basis.kept)
+    focus = np.searchsorted(kept, fit.focus_columns)
+    found = {name: np.empty(fit.n) for name in ("rstudent", "cook", "dffits", "dfbetas", "covratio", "shift")}
+    for cases in fit.cases.in_blocks():
+        shifts, judged = (
+            np.abs(cases.dfbetas(kept)),
+            cases if fit.unscaled is fit.cases else fit.unscaled.at(cases.rows),
+        )
+        sizes = (
+            judged.rstudent,
+            cases.cook,
+            cases.dffits,
+            shifts.max(axis=0),
+            cases.covratio - 1,
+            shifts[focus].max(axis=0),
+        )
+        for values, size in zip(found.values(), sizes, strict=True):
+            values[cases.rows] = np.abs(size)
+    return found | {"hat": fit.cases.hat}
 
 
 def influence(options: Influence, fit: Fitted) -> CheckResult:
     if not len(fit.focus_columns):
         return not_assessed("no focus term has an estimate")
-    values, df = measures(fit), fit.solution.df_residual
-    outlier, worst = float(np.nanmax(values["rstudent"])), largest(fit.cases.largest_dfbetas(fit.focus_columns), 1)
+    values, df = _measures(fit), fit.solution.df_residual
+    outlier, worst = float(np.nanmax(values["rstudent"])), largest(values["shift"], 1)
     tail = special.ndtr(-outlier) if fit.solution.known_scale else special.stdtr(df - 1, -outlier)
     test = Test(outlier, np.nan if fit.solution.known_scale else df - 1, p=min(1.0, float(2 * fit.n * tail)))
-    shifts = np.abs(fit.cases.dfbetas(worst, fit.focus_columns)[0])
+    shifts = np.abs(fit.cases.at(worst).dfbetas(fit.focus_columns)[:, 0])
     shift, column = float(shifts.max()), fit.regression.names[fit.focus_columns[shifts.argmax()]]
     # The largest of n·k products of two normals, which is what clean data gives, passes this about 1 time in 30.
     by_chance = np.log(12 * fit.n * len(fit.focus_columns)) / np.sqrt(df)
     verdict = grade(shift >= 1 or test.p < options.alpha, shift >= max(1, by_chance))
     reason = f"case {fit.frame.ids(worst)[0]} moves {column} by {rounded(shift, 2)} standard errors"
+    calm = f"no case moves an estimate over {rounded(shift, 2)} standard errors"
     if verdict == "ok":
-        reason = f"no case moves an estimate over {rounded(shift, 2)} standard errors"
+        reason = calm
     elif verdict == "minor" and shift >= 1:
         reason += ", which is usual in so few rows"
     elif verdict == "minor":
-        reason = f"case {fit.frame.ids(largest(values['rstudent'], 1))[0]} is an outlier {cite('bonferroni', test)}, but no case moves an estimate over {rounded(shift, 2)} SE"
+        (case,) = fit.frame.ids(largest(values["rstudent"], 1))
+        reason = f"case {case} is an outlier {cite('bonferroni', test)}, but {calm}"
     counts = {name: int((values[name] > cutoff).sum()) for name, cutoff in cutoffs(options, fit).items()}
     flagged = {
         name: fit.frame.ids(largest(values[name], min(count, _MOST_LISTED))) if count else []

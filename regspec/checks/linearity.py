@@ -111,7 +111,7 @@ def _against(name: Expr, fit: Fitted, solution: Solution) -> Test:
 
 
 def _rung(name: Expr, fit: Fitted, solution: Solution) -> float:
-    """The power that fits best in the variable's place, or NaN if none applies or adding a square does clearly better."""
+    """The power that fits best in the variable's place. NaN if none applies, or a square does clearly better."""
     x, column = fit.variable(name).values, fit.regression.design.spans[(name,)].start
     related = sum(fit.sample.sources_of(name) <= fit.sample.term_sources(term) for term in fit.regression.terms.terms)
     powers = [power for power in _LADDER if x.min() > 0 or (x.min() == 0 and power > 0)]

@@ -41,7 +41,7 @@ def variance(options: Variance, fit: Fitted) -> CheckResult:
         return CheckResult("ok", f"no change in spread found {cite(first, tests[first])}", tests)
     sizes = {"se_ratio": _se_ratio(fit), "spread_ratio": _spread_ratio(u + 1, basis.q @ coordinates)}
     if fit.standard_fit is not None:
-        sizes["trend"] = float(np.corrcoef(u, fit.standard_fit)[0, 1])
+        sizes["trend"] = float(u @ fit.standard_fit / np.sqrt(total * fit.n))
     # Each bar is the size that matters, plus what chance alone adds in a small sample.
     root = np.sqrt(fit.n)
     large = (
@@ -107,12 +107,16 @@ def _se_ratio(fit: Fitted) -> float:
 
 def _spread_ratio(squares: Floats, predicted: Floats) -> float:
     """The residual SD in the third of rows with the most predicted variance, over that in the third with least."""
-    low, high = np.quantile(predicted, [1 / 3, 2 / 3])
+    low, high = np.sort(predicted)[[(len(predicted) - 1) // 3, -1 - (len(predicted) - 1) // 3]]
     slack = 1e-9 * np.ptp(predicted)
     top, bottom = predicted >= high - slack, predicted <= low + slack
     if high - low <= slack:  # most rows are in one group, so compare it with the rest
         top, bottom = predicted > predicted.mean(), predicted <= predicted.mean()
-    return float(np.sqrt(squares[top].mean() / squares[bottom].mean())) if top.any() and bottom.any() else np.nan
+    return (
+        float(np.sqrt(squares @ top / top.sum() / (squares @ bottom / bottom.sum())))
+        if top.any() and bottom.any()
+        else np.nan
+    )
 
 
 def _overdispersion(options: Variance, fit: Fitted) -> CheckResult:

@@ -119,5 +119,6 @@ def each(paths: Sequence[Path], action: Callable[[Path], int]) -> int:
 
 
 def command_line() -> NoReturn:
-    """Everything is written by the time `main` returns, and tearing down the libraries would add a tenth of a second."""
+    """Everything is written when `main` returns, and tearing down the libraries would add a tenth of a second."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads spin; a wide model asks for them
     os._exit(main())

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -15,6 +14,7 @@ from regspec.data.column import Column
 from regspec.data.factors import as_factor
 from regspec.errors import FitError, RegspecError
 from regspec.language.formula import Term, Terms, label
+from regspec.lazy import cached
 from regspec.phrases import counted
 from regspec.tree import Expr
 
@@ -64,13 +64,13 @@ class Design:
     rows: Indices | None
     size: int
 
-    @cached_property
+    @cached
     def names(self) -> list[str]:
         # The first variable of an interaction varies fastest.
         crossed = (product(*(part.names for part in reversed(parts))) for parts in self.coded.values())
         return [INTERCEPT] * self.terms.intercept + [":".join(reversed(name)) for names in crossed for name in names]
 
-    @cached_property
+    @cached
     def spans(self) -> dict[Term, range]:
         """Each term's columns."""
         found, start = {}, int(self.terms.intercept)
@@ -78,7 +78,7 @@ class Design:
             found[term] = range(start, start := start + math.prod(len(part.names) for part in parts))
         return found
 
-    @cached_property
+    @cached
     def codings(self) -> dict[str, object]:
         """For each column, the factor codings that its coefficient depends on.
 

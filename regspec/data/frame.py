@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +10,7 @@ import pyarrow.compute as pc
 from regspec.arrays import Indices, Mask
 from regspec.data.column import Column
 from regspec.errors import FitError, RegspecError
+from regspec.lazy import cached
 from regspec.phrases import named
 from regspec.tree import Expr, Name
 
@@ -30,7 +30,7 @@ class Frame:
     def __len__(self) -> int:
         return len(self.rows)
 
-    @cached_property
+    @cached
     def whole(self) -> bool:
         return len(self) == self.size and bool((self.rows == np.arange(self.size)).all())
 
@@ -66,8 +66,8 @@ class Frame:
         if self.id_text is None:
             numbers = [int(one) if one.isdecimal() and len(one) < 19 else 0 for one in ids]
             return [number - 1 if 0 < number <= self.size else None for number in numbers]
-        found: list[int | None] = pc.index_in(pa.array(ids, self.id_text.type), self.id_text).to_pylist()
-        return found
+        rows = pc.indices_nonzero(pc.is_in(self.id_text, pa.array(ids, self.id_text.type)))
+        return list(map(dict(zip(self.id_text.take(rows).to_pylist(), rows.to_pylist(), strict=True)).get, ids))
 
     def require_finite(self, column: Column, used: Mask | None = None) -> None:
         """Raise if any row of a column on this frame, or any `used` row, is not finite."""

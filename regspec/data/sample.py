@@ -54,6 +54,8 @@ class Sample:
         return frozenset().union(*map(self.sources_of, term))
 
     def without(self, rows: Mask, step: str, reason: str) -> "Sample":
+        if not rows.any():
+            return self
         return replace(
             self, frame=self.frame.take(~rows), dropped=self.dropped + ledger(self.frame, rows, step, reason)
         )

@@ -1,13 +1,13 @@
 """The one QR factorisation from which a fit, its checks and its case measures all follow."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import linalg
 
 from regspec.arrays import Floats, Mask, blocks
 from regspec.errors import FitError
+from regspec.lazy import cached
 
 # The error that rounding to 15 digits, as a CSV file does, can leave in a sum of columns.
 ROUNDING = 3e-14
@@ -34,11 +34,11 @@ class Basis:
     def rank(self) -> int:
         return int(self.q.shape[1])
 
-    @cached_property
+    @cached
     def kept(self) -> Mask:
         return ~np.isin(np.arange(len(self.back)), list(self.aliased))
 
-    @cached_property
+    @cached
     def hat(self) -> Floats:
         hat: Floats = np.einsum("ij,ij->i", self.q, self.q)
         return np.where(hat > 1 - 1e-10, 1, hat)
@@ -100,7 +100,12 @@ def require_scale(sizes: Floats) -> None:
 
 
 def _triangle(matrix: Floats) -> Floats:
-    """Householder's R, built from blocks of rows that fit in the cache."""
+    """A first R: Cholesky's where the design is well conditioned, and otherwise Householder's, a block at a time."""
+    gram = matrix.T @ matrix
+    if len(gram) and (lengths := np.sqrt(np.diag(gram))).min() > 1 / _LARGEST:
+        scaled, failed = linalg.lapack.dpotrf(gram / np.outer(lengths, lengths))
+        if not failed and linalg.lapack.dtrcon(scaled)[0] > 1e-5:
+            return np.multiply(scaled, lengths, dtype=float)
     width = matrix.shape[1]
     r = np.zeros((width, width))
     for rows in blocks(len(matrix) if width else 0, width, max(1 << 16, 8 * width * width)):

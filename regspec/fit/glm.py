@@ -7,7 +7,6 @@ fit. Stopping on the deviance reports separated data as converged.
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from regspec.errors import FitError
 from regspec.fit import batch
 from regspec.fit.basis import Basis, factorise
 from regspec.fit.solution import Solution
+from regspec.lazy import cached
 from regspec.results import NAN
 
 _ITERATIONS = 100
@@ -40,7 +40,7 @@ class Problem:
     link: str
     theta: float = 1.0
 
-    @cached_property
+    @cached
     def distribution(self) -> Any:
         from statsmodels.genmod import families
 

@@ -2,12 +2,12 @@
 
 import hashlib
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from regspec.arrays import Floats, Indices, blocks
+from regspec.lazy import cached
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Units:
     clusters: Indices | None = None
     strata: Indices | None = None
 
-    @cached_property
+    @cached
     def _layout(self) -> tuple[Indices, Indices, Indices]:
         assert self.strata is not None
         sizes = np.bincount(self.strata)

@@ -7,6 +7,7 @@ import numpy as np
 
 from regspec.arrays import Floats
 from regspec.fit.basis import Basis
+from regspec.lazy import cached
 from regspec.results import NAN
 
 
@@ -52,7 +53,13 @@ class Solution:
     smooths: dict[str, Curve] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
-    @property
+    @cached
+    def deviance(self) -> float:
+        """For least squares, the weighted sum of squared residuals."""
+        errors = self.scores if self.deviances is None else self.deviances
+        return float(errors @ errors)
+
+    @cached
     def scale(self) -> float:
         """The standard deviation of the scores."""
         if self.known_scale:

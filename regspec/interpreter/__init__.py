@@ -14,13 +14,14 @@ from regspec.interpreter import advice, claims, compare, records
 from regspec.interpreter.analysis import Analysis, Done
 from regspec.interpreter.planning import Plans, plan_all
 from regspec.model.fitted import Fitted
-from regspec.model.plan import Setting
+from regspec.model.plan import Plan, Setting
+from regspec.model.regression import Regression
 from regspec.options.spec import Spec
 from regspec.results import FORMAT, ORIGINAL, FitResult, Results, Rows
-from regspec.work import Work
+from regspec.work import Work, blas_threads
 
-# Below this many rows a fit spends its time in Python, where threads only get in each other's way.
-_THREADED_ROWS = 50_000
+# On a smaller design a fit spends its time in Python, where threads only get in each other's way.
+_THREADED_CELLS, _WIDE = 300_000, 100
 
 
 @np.errstate(all="ignore")
@@ -42,8 +43,40 @@ def estimates(spec: Spec, stored: Stored) -> dict[str, dict[str, float]]:
 
 @np.errstate(all="ignore")
 def interpret(spec: Spec, stored: Stored, work: Work) -> Analysis:
-    sample = prepare(spec, stored)
-    plans, order = plan_all(spec, sample, fitting=True), [*spec.models, *spec.remedies]
+    with blas_threads(1):
+        plans = plan_all(spec, prepare(spec, stored), fitting=True)
+    regressions = {id(plan.regression): plan.regression for plan in plans.plans.values() if isinstance(plan, Plan)}
+    width = max(len(regression.names) for regression in regressions.values())
+    heavy = len(plans.sample.frame) * width > _THREADED_CELLS
+    # BLAS's own threads pay only on a wide design. Otherwise the cores go to whole fits and checks.
+    with blas_threads(work.jobs if width > _WIDE else 1):
+        work.here().map("fits", _solve, list(regressions.values()), heavy)
+        found, done = _fit_all(spec, plans, work)
+        checked = checks.run_all(
+            {name: (spec.checks_for(name), one.fitted) for name, one in done.items() if one.refit}, work, heavy
+        )
+        found |= {name: replace(found[name], checks=result) for name, result in checked.items()}
+        fits, meanings = compare.across(spec, found, done)
+        setting = Setting(spec.settings.confidence, Stream(spec.settings.seed, ""), work)
+        judged = [claims.judge(claim, spec, fits, meanings, done, setting) for claim in spec.claims]
+    sample, original = plans.sample, done[ORIGINAL].fitted
+    rows = Rows(
+        sample.read, len(original.each_case), [*sample.dropped, *original.regression.dropped], list(sample.changed)
+    )
+    results = Results(
+        FORMAT, spec.settings.title, setting.confidence, rows, fits, judged, advice.advise(spec, fits, done)
+    )
+    return Analysis(spec, sample, results, done)
+
+
+def _solve(regression: Regression) -> None:
+    """The regression keeps its solution. A failure is met again, and reported, in its turn."""
+    with np.errstate(all="ignore"), suppress(FitError, np.linalg.LinAlgError):
+        _ = regression.solution.basis.hat
+
+
+def _fit_all(spec: Spec, plans: Plans, work: Work) -> tuple[dict[str, FitResult], dict[str, Done]]:
+    """In the spec's order. A remedy that fails has a result but is not done."""
     done: dict[str, Done] = {}
     found: dict[str, FitResult] = {}
     for name in plans.order:
@@ -57,26 +90,8 @@ def interpret(spec: Spec, stored: Stored, work: Work) -> Analysis:
                 raise RegspecError.of(*(replace(one, at=one.at or at) for one in failure.problems)) from None
             done.pop(name, None)
             found[name] = records.failed(name, spec, failure)
-    done = {name: done[name] for name in order if name in done}
-    refits = [name for name in done if done[name].refit]
-    checked = work.here().map(
-        "checks",
-        lambda name: checks.run_all(spec.checks_for(name), done[name].fitted),
-        refits,
-        len(sample.frame) > _THREADED_ROWS,
-    )
-    found |= {name: replace(found[name], checks=result) for name, result in zip(refits, checked, strict=True)}
-    fits, meanings = compare.across(spec, {name: found[name] for name in order}, done)
-    original = done[ORIGINAL].fitted
-    rows = Rows(
-        sample.read, len(original.each_case), [*sample.dropped, *original.regression.dropped], list(sample.changed)
-    )
-    setting = Setting(spec.settings.confidence, Stream(spec.settings.seed, ""), work)
-    judged = [claims.judge(claim, spec, fits, meanings, done, setting) for claim in spec.claims]
-    results = Results(
-        FORMAT, spec.settings.title, setting.confidence, rows, fits, judged, advice.advise(spec, fits, done)
-    )
-    return Analysis(spec, sample, results, done)
+    order = [*spec.models, *spec.remedies]
+    return {name: found[name] for name in order}, {name: done[name] for name in order if name in done}
 
 
 def _fit(name: str, spec: Spec, plans: Plans, done: dict[str, Done], work: Work) -> Done:

@@ -185,7 +185,7 @@ def _collinearity(case: _Case) -> _Idea:
         )
     ranked = sorted(spans, key=lambda term: -(vifs[label(term)]["vif"] ** (1 / vifs[label(term)]["df"])))
     term = next((term for term in ranked[:2] if term not in fit.focus), ranked[0])
-    why = f"See how much the overlap matters, but keep {label(term)} if it is a confounder: dropping it would bias the rest."
+    why = f"See how much the overlap matters, but keep {label(term)} if it is a confounder, or the rest is biased."
     return _respecify(why, "reduced", f"- {_spelled(term)}")
 
 

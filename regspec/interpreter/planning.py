@@ -45,7 +45,7 @@ class Plans:
         try:
             yield
             regression = self.usable(name).regression
-            regression.design  # noqa: B018 (raises now if it cannot be built)
+            _ = regression.design  # raises now if it cannot be built
             if isinstance(regression.estimator, Glm):
                 regression.estimator.check_outcome(regression)
         except (FitError, np.linalg.LinAlgError) as error:

@@ -135,9 +135,7 @@ def _nested(new: Fitted, old: Fitted) -> Test | None:
         return None
     if large.solution.known_scale:
         return chi_squared(2 * (large.solution.log_likelihood - small.solution.log_likelihood), df)
-    less, more = (
-        fit.solution.parameters.get("deviance", fit.solution.scores @ fit.solution.scores) for fit in (large, small)
-    )
+    less, more = large.solution.deviance, small.solution.deviance
     return f_test(
         float(more - less), df, float(large.solution.scores @ large.solution.scores), large.solution.df_residual
     )

@@ -89,7 +89,7 @@ class Mixed(Estimator):
             spans = [span for term, span in regression.design.spans.items() if slope in term]
             columns = [column for span in spans for column in span]
             df[columns] = len(first) - len(columns)
-        return df.clip(1).astype(float)
+        return np.array(df.clip(1), float)
 
 
 def _repeat_numbers(rows: Indices) -> Indices:

@@ -79,7 +79,7 @@ class Glm(Estimator):
             solution = glm.glm(problem, regression.design.matrix)
         except glm.SeparationError as error:
             columns = [regression.names[column] for column in error.columns if column or not regression.terms.intercept]
-            message = f"the outcome is separated by {listed(columns)}: some rows are predicted perfectly, so no estimate exists"
+            message = f"no estimate exists: the data are separated, as {listed(columns)} can predict some rows exactly"
             raise FitError(message, hint="Merge or drop the levels concerned, or remove the term.") from None
         return _as_times(solution, problem, regression.y) if self.family == "exponential" else solution
 

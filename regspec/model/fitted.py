@@ -1,7 +1,6 @@
 """A solved plan, as checks and figures see it."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri
@@ -14,6 +13,7 @@ from regspec.fit.cases import Cases
 from regspec.fit.resampling import Stream
 from regspec.fit.solution import Solution
 from regspec.language.formula import Term
+from regspec.lazy import cached
 from regspec.model.regression import Regression
 from regspec.tree import Expr
 
@@ -38,30 +38,31 @@ class Fitted:
     def kind(self) -> str:
         return self.regression.estimator.name
 
-    @cached_property
+    @cached
     def frame(self) -> Frame:
-        return self.regression.frame.take(self.regression.rows)
+        regression = self.regression
+        return regression.frame if regression.subset is None else regression.frame.take(regression.rows)
 
-    @cached_property
+    @property
     def each_case(self) -> Indices:
         """Frequency weights repeat a case; one of its rows stands for all."""
         return np.flatnonzero(np.diff(self.frame.rows, prepend=-1))
 
-    @cached_property
+    @cached
     def cases(self) -> Cases:
         return Cases(self.solution)
 
-    @cached_property
+    @cached
     def focus_names(self) -> list[str]:
         spans, names = self.regression.design.spans, self.regression.names
         return [names[column] for term in self.focus for column in spans[term]] or ([] if self.kind == "gam" else names)
 
-    @cached_property
+    @cached
     def focus_columns(self) -> Indices:
         """Those that have an estimate."""
         return np.flatnonzero(np.isin(self.regression.names, self.focus_names) & self.solution.basis.kept)
 
-    @cached_property
+    @cached
     def unscaled(self) -> Cases:
         """The measures for judging residuals. A sampling weight says nothing of a row's variance, so it is left out."""
         solution = self.solution
@@ -71,7 +72,7 @@ class Fitted:
         deviances = None if solution.deviances is None else solution.deviances / root
         return Cases(replace(solution, scores=solution.scores / root, deviances=deviances))
 
-    @cached_property
+    @cached
     def errors(self) -> Floats:
         """The residuals that should be normal with one variance. For a GLM, Dunn and Smyth's quantile residuals."""
         solution = self.solution
@@ -84,7 +85,7 @@ class Fitted:
             return solution.residual
         return solution.basis.weigh(solution.residual)
 
-    @cached_property
+    @cached
     def standard_fit(self) -> Floats | None:
         """The fitted values in standard units, or None if they are all the same."""
         fitted = self.solution.predictor
@@ -97,7 +98,7 @@ class Fitted:
         column = self.regression.variables[name]
         return column if self.regression.subset is None else column.take(self.regression.rows)
 
-    @cached_property
+    @cached
     def main_effects(self) -> list[Expr]:
         """The variables that are terms by themselves, focus terms first."""
         terms = sorted(self.regression.terms.terms, key=lambda term: term not in self.focus)

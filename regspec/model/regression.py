@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -18,6 +18,7 @@ from regspec.fit.least_squares import least_squares
 from regspec.fit.solution import Solution
 from regspec.fit.spread import estimated_weights
 from regspec.language.formula import Terms
+from regspec.lazy import cached
 from regspec.model.outcome import Outcome
 from regspec.results import LedgerEntry
 from regspec.tree import Expr
@@ -113,7 +114,7 @@ class Regression:
     estimator: Estimator = Estimator()
     dropped: tuple[LedgerEntry, ...] = ()
 
-    @cached_property
+    @cached
     def subset(self) -> Indices | None:
         """`rows`, or None if they are all the frame's, which saves copying."""
         whole = len(self.rows) == len(self.frame) and (self.rows == np.arange(len(self.rows))).all()
@@ -122,7 +123,7 @@ class Regression:
     def pick(self, values: Floats) -> Floats:
         return values if self.subset is None else values[self.rows]
 
-    @cached_property
+    @cached
     def design(self) -> Design:
         for column in (self.outcome.column, *(self.variables[name] for name in self.terms.variables)):
             self.require_finite(column)
@@ -134,7 +135,8 @@ class Regression:
 
     @property
     def y(self) -> Floats:
-        return self.pick(self.outcome.column.values) + (0 if self.terms.intercept else self.outcome.constant)
+        values = self.pick(self.outcome.column.values)
+        return values + self.outcome.constant if self.outcome.constant and not self.terms.intercept else values
 
     @property
     def w(self) -> Floats | None:
@@ -143,7 +145,7 @@ class Regression:
     def factorised(self, weights: Floats | None) -> Basis:
         return factorise(self.design.matrix(), weights, self.terms.intercept)
 
-    @cached_property
+    @cached
     def solution(self) -> Solution:
         solution, constant = self.estimator.solve(self), self.outcome.constant
         if not (constant and self.terms.intercept):

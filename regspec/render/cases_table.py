@@ -14,11 +14,11 @@ _MEASURES = ("fitted", "residual", "rstandard", "rstudent", "hat", "cook", "dffi
 
 
 def table(fit: Fitted, rows: Indices) -> pa.Table:
-    cases, names = fit.cases, fit.regression.names
+    cases, judged, names = fit.cases.at(rows), fit.unscaled.at(rows), fit.regression.names
     with np.errstate(all="ignore"):
-        columns = {name: getattr(fit.unscaled if name.startswith("rst") else cases, name)[rows] for name in _MEASURES}
-        for measure, values in (("dfbeta", cases.dfbeta(rows)), ("dfbetas", cases.dfbetas(rows))):
-            columns |= {f"{measure}[{name}]": column for name, column in zip(names, values.T, strict=True)}
+        columns = {name: getattr(judged if name in ("rstandard", "rstudent") else cases, name) for name in _MEASURES}
+        for measure, values in (("dfbeta", cases.dfbeta), ("dfbetas", cases.dfbetas())):
+            columns |= {f"{measure}[{name}]": column for name, column in zip(names, values, strict=True)}
     defined = columns if fit.regression.estimator.has_case_measures else _MEASURES[:2]
     arrays = {
         name: pa.array(values, mask=~np.isfinite(values) | (name not in defined)) for name, values in columns.items()
@@ -42,10 +42,10 @@ def to_cases_csv(fit: Fitted) -> bytes:
 
 
 def to_cases_parquet(fit: Fitted) -> bytes:
-    import pyarrow.parquet
+    from pyarrow import parquet
 
     rows, sink = fit.each_case, pa.BufferOutputStream()
-    with pyarrow.parquet.ParquetWriter(sink, table(fit, rows[:1]).schema, use_dictionary=False) as writer:
+    with parquet.ParquetWriter(sink, table(fit, rows[:1]).schema, use_dictionary=False) as writer:
         for part in blocks(len(rows), len(fit.regression.names), 1 << 23):
             writer.write_table(table(fit, rows[part]))
     return bytes(sink.getvalue())

@@ -1,24 +1,19 @@
 """Every file of a run that people read."""
 
 from collections.abc import Mapping
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 
 import numpy as np
 
 from regspec.interpreter.analysis import Analysis
 from regspec.render import cases_table, descriptives, table, tables
+from regspec.render.figures import paint
 from regspec.render.figures.catalogue import charts
 from regspec.render.figures.chart import Chart
 from regspec.render.report import report
 from regspec.render.writeup import writeup
 from regspec.results import ORIGINAL
 from regspec.work import Work
-
-
-def paint(chart: Chart, formats: tuple[str, ...], dpi: int) -> dict[str, bytes]:
-    from regspec.render.figures import painter
-
-    return painter.files(chart, formats, dpi)
 
 
 def outputs(
@@ -28,13 +23,14 @@ def outputs(
     options = analysis.spec.figures
     # A browser cannot show a PDF as an image.
     formats = options.format if {"png", "svg"} & set(options.format) else (*options.format, "png")
-    pending: dict[str, tuple[Chart, Future[dict[str, bytes]] | None]] = {
-        path: (chart, painters.submit(paint, chart, formats, options.dpi) if painters else None)
-        for path, chart in (charts(analysis) if figures else ())
-    }
-    files, drawn = dict[str, bytes](), dict[str, tuple[Chart, dict[str, bytes]]]()
+    pending: dict[str, tuple[Chart, Future[dict[str, bytes]] | None]] = {}
+    drawn: dict[str, tuple[Chart, dict[str, bytes]]] = {}
     try:
-        files |= _tables(analysis, work)
+        with ThreadPoolExecutor(1) as beside:
+            tabled = beside.submit(_tables, analysis, work)
+            for path, chart in charts(analysis) if figures else ():
+                pending[path] = chart, painters.submit(paint, chart, formats, options.dpi) if painters else None
+            files = tabled.result()
         files["writeup.md"] = writeup(analysis.spec, analysis.results, provenance["regspec"]).encode()
         for path, (chart, future) in pending.items():
             work.progress("figures", len(drawn), len(pending))

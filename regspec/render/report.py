@@ -152,15 +152,13 @@ def _flagged(analysis: Analysis) -> Table | None:
     names = [name.name for node in (fit.regression.outcome.expression, *focus_first) for name in columns_in(node)]
     shown = list(dict.fromkeys(raw for name in names for raw in sample.raw_names(name)))[:_MOST_COLUMNS]
     columns = [sample.frame.columns[name].take(in_file) for name in shown]
+    measures = np.column_stack([fit.unscaled.at(rows).rstudent, fit.cases.at(rows).hat, fit.cases.at(rows).cook])
     body: list[list[Cell]] = [
         [
             case,
             *(_raw(column, index) for column in columns),
             rounded(fit.solution.fitted[row]),
-            *(
-                f"{value:.2f}".replace("-", "−") if math.isfinite(value) else ""
-                for value in (fit.unscaled.rstudent[row], fit.cases.hat[row], fit.cases.cook[row])
-            ),
+            *(f"{value:.2f}".replace("-", "−") if math.isfinite(value) else "" for value in measures[index]),
             ", ".join(word for measure, word in _FLAGS.items() if case in influence.flagged[measure]),
         ]
         for index, (case, row) in enumerate(zip(ids, rows, strict=True))

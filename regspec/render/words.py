@@ -129,7 +129,8 @@ def claim_text(claim: ClaimResult) -> str:
     if not count:
         return f"{claim.claim} could not be tested"
     if claim.holds:
-        return f"{claim.claim} holds in {claim.tested_in[0] if count == 1 else 'both fits' if count == 2 else f'all {count} fits'}"
+        where = {1: claim.tested_in[0], 2: "both fits"}.get(count, f"all {count} fits")
+        return f"{claim.claim} holds in {where}"
     return (
         f"{claim.claim} fails in {listed(claim.fails_in, most=12)} ({len(claim.fails_in)} of {counted(count, 'fit')})"
     )

@@ -1,7 +1,7 @@
 """Methods and results paragraphs in APA style. They say only what the run showed."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from regspec.options import remedies as r
 from regspec.options.spec import Spec
@@ -9,7 +9,7 @@ from regspec.phrases import counted, listed, named, p_value, rounded
 from regspec.render import words
 from regspec.render.blocks import Block, blocks
 from regspec.render.table import markdown_text as plain
-from regspec.results import ORIGINAL, CheckResult, ClaimResult, Coefficient, FitResult, Results, Test
+from regspec.results import ORIGINAL, CheckResult, ClaimResult, Coefficient, FitResult, LedgerEntry, Results, Test
 
 # Each test's name in full, and the symbol of its statistic.
 TESTS = {
@@ -69,19 +69,28 @@ def _sample(results: Results) -> Iterator[str]:
     )
     for changed in rows.changed:
         reason = f" ({plain(changed.reason)})" * bool(changed.reason)
-        yield f"Values in {counted(changed.count, 'case')} were changed by the rule {plain(changed.step.removeprefix('let '))}{reason}."
+        rule = plain(changed.step.removeprefix("let "))
+        yield f"Values in {counted(changed.count, 'case')} were changed by the rule {rule}{reason}."
     for entry in rows.dropped:
-        rule = plain(entry.step.removeprefix("keep "))
-        why = {
-            "the condition is false": f"that did not meet the condition {rule}",
-            "the condition is missing": f"for which the condition {rule} could not be evaluated",
-        }.get(
-            entry.reason,
-            f"that did not meet the condition {rule} ({plain(entry.reason)})" if entry.step.startswith("keep") else "",
-        )
-        yield f"We excluded {counted(entry.count, 'case')} {why or 'because ' + plain(entry.reason.replace(' is ', ' was ').replace('a row of', 'it was a row of'))}."
+        yield f"We excluded {counted(entry.count, 'case')} {_why(entry)}."
     if rows.used < rows.read:
         yield f"This left *N* = {rows.used:,}."
+
+
+def _why(entry: LedgerEntry) -> str:
+    _, keep, rule = entry.step.partition("keep " if entry.step.startswith("keep") else " where ")
+    if entry.reason == "the condition is missing":
+        return f"for which the condition {plain(rule)} could not be evaluated"
+    if keep:
+        reason = f" ({plain(entry.reason)})" * (entry.reason != "the condition is false")
+        return f"that did not meet the condition {plain(rule)}{reason}"
+    return (
+        "that held totals" if entry.step == "data" else f"because {plain(' was '.join(entry.reason.rsplit(' is ', 1)))}"
+    )
+
+
+def _names(fits: Iterable[str]) -> str:
+    return listed((f"*{plain(name)}*" for name in fits), most=20)
 
 
 def _model(spec: Spec, results: Results, version: str) -> Iterator[str]:
@@ -140,7 +149,8 @@ def _method(remedy: r.Remedy | None, fit: FitResult, spec: Spec) -> str:
             return f"used weighted least squares with {plain(weights)}, and {_errors(fit.errors)}"
         case r.Bootstrap():
             kind = fit.errors.replace("BCa", "bias-corrected and accelerated (BCa)")
-            return f"took its intervals from a {plain(kind)} with {remedy.replicates:,} resamples (seed {spec.settings.seed})"
+            draws = f"{remedy.replicates:,} resamples (seed {spec.settings.seed})"
+            return f"took its intervals from a {plain(kind)} with {draws}"
         case r.Permutation():
             return (
                 f"took its *p* values from {remedy.replicates:,} Freedman-Lane permutations (seed {spec.settings.seed})"
@@ -164,7 +174,8 @@ def _method(remedy: r.Remedy | None, fit: FitResult, spec: Spec) -> str:
 def _overall(fit: FitResult) -> Iterator[str]:
     if fit.terms and not math.isnan(fit.r_squared):
         test = "" if math.isnan(fit.f_test.p) else f", {_statistic('F', fit.f_test)}"
-        yield f"The model accounted for {fit.r_squared:.1%} of the variance in {plain(fit.outcome)}, *R*² = {f'{fit.r_squared:.2f}'.removeprefix('0')}{test}."
+        share = f"{fit.r_squared:.2f}".removeprefix("0")
+        yield f"The model accounted for {fit.r_squared:.1%} of the outcome's variance, *R*² = {share}{test}."
 
 
 def _interval(one: Coefficient, block: Block, results: Results) -> str:
@@ -229,14 +240,16 @@ def _across_fits(block: Block, results: Results) -> Iterator[str]:
     if not others:
         return
     each = "; ".join(f"in *{plain(name)}*, {_interval(one, block, results)}" for name, one in others.items())
-    yield f"The other fits gave these results for {plain(block.column)}{f' ({plain(block.units)})' * bool(block.units)}: {each}."
+    units = f" ({plain(block.units)})" * bool(block.units)
+    yield f"The other fits gave these results for {plain(block.column)}{units}: {each}."
     sides = {name: (one.low > 0) - (one.high < 0) for name, one in block.rows.items() if math.isfinite(one.low)}
     if ORIGINAL in sides and len(sides) > 1:
         null = "1" if block.ratio else "zero"
         wording = {0: f"included {null}", 1: f"lay above {null}", -1: f"lay below {null}"}
         differing = [f"{wording[side]} in *{plain(name)}*" for name, side in sides.items() if side != sides[ORIGINAL]]
         if differing:
-            yield f"The conclusion depended on the fit: the interval {wording[sides[ORIGINAL]]} in the original model, but {listed(differing, 20)}."
+            first = f"the interval {wording[sides[ORIGINAL]]} in the original model"
+            yield f"The conclusion depended on the fit: {first}, but {listed(differing, 20)}."
         else:
             yield f"The conclusion did not change: every interval {wording[sides[ORIGINAL]]}."
 
@@ -251,21 +264,23 @@ def _answers(results: Results) -> Iterator[str]:
         )
         parts = [f"was no longer found to matter in {listed(fixed, 20)}"] * bool(fixed)
         parts += [f"was allowed for by the method of {listed(allowed, 20)}"] * bool(allowed)
-        yield f"The problem with {_ASSUMPTIONS.get(check, check)} {' and '.join(parts) or 'was not addressed by any fit'}."
+        outcome = " and ".join(parts) or "was not addressed by any fit"
+        yield f"The problem with {_ASSUMPTIONS.get(check, check)} {outcome}."
 
 
 def _claim(claim: ClaimResult) -> str:
     if not claim.tested_in:
         return f"The claim {plain(claim.claim)} could not be tested."
     if not claim.holds:
-        return f"The claim {plain(claim.claim)} was not supported in {listed((f'*{plain(name)}*' for name in claim.fails_in), 20)}."
+        return f"The claim {plain(claim.claim)} was not supported in {_names(claim.fails_in)}."
     tested = "the one fit" if len(claim.tested_in) == 1 else f"each of the {len(claim.tested_in)} fits"
     found, fragility = (
         f"The claim {plain(claim.claim)} was supported in {tested} in which it was tested.",
         claim.fragility,
     )
     if fragility and fragility.ids:
-        return f"{found} In *{plain(str(fragility.fit))}*, removing {len(fragility.ids)} of the {fragility.n:,} cases was enough to overturn it."
+        removal = f"removing {len(fragility.ids)} of the {fragility.n:,} cases"
+        return f"{found} In {_names([str(fragility.fit)])}, {removal} was enough to overturn it."
     return (
         f"{found} A greedy search found no set of up to {fragility.cap} cases whose removal overturned it."
         if fragility

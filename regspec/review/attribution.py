@@ -3,11 +3,11 @@
 import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from regspec.changes import Part
 from regspec.errors import Problems, RegspecError
 from regspec.language.chains import settle_remedies
+from regspec.lazy import cached
 from regspec.options.spec import Spec
 from regspec.review.sides import Side
 from regspec.runner import Job
@@ -21,7 +21,7 @@ class Replay:
     a: Side
     b: Side
 
-    @cached_property
+    @cached
     def steps(self) -> list[str]:
         """Those in which the two sides differ."""
         a, b = self.a.spec, self.b.spec
@@ -38,7 +38,7 @@ class Replay:
     def _content(self) -> bytes | None:
         return self.b.content if self.b.content is not None or not self.a.same_data(self.b) else self.a.content
 
-    @cached_property
+    @cached
     def _stages(self) -> list[Estimates]:
         """The estimates after each step but the last. A stage that cannot run has none."""
         return [self._estimates(self._spec_after(step)) for step in self.steps[:-1]]

@@ -2,11 +2,11 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 
 from regspec import language
 from regspec.errors import RegspecError
+from regspec.lazy import cached
 from regspec.options.spec import Spec
 from regspec.results import Results
 from regspec.review.git import Revision
@@ -29,12 +29,12 @@ class Side:
     data_lf: str | None = None
     notes: list[str] = field(default_factory=list)
 
-    @cached_property
+    @cached
     def job(self) -> Job:
         assert self.content is not None
         return Job.of(self.spec, self.content, self.data)
 
-    @cached_property
+    @cached
     def results(self) -> Results:
         return self.recorded or self.job.analyse(Work()).results
 

@@ -49,7 +49,8 @@ def name(value: str) -> str:
 
 
 def vector(values: Iterable[str | float]) -> str:
-    return f"c({', '.join(text(value) if isinstance(value, str) else 'NA' if np.isnan(value) else exact(value) for value in values)})"
+    items = (text(value) if isinstance(value, str) else exact(value).replace("nan", "NA") for value in values)
+    return f"c({', '.join(items)})"
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,8 @@ class Translator:
                     for item in (right.items if isinstance(right, Items) else [right])
                 ]
                 own = next((own for own, _ in pairs if own), self.value(left))
-                return f"({own if isinstance(left, Name | Call) else f'({own})'} %in% c({', '.join(item for _, item in pairs)}))"
+                own = own if isinstance(left, Name | Call) else f"({own})"
+                return f"({own} %in% c({', '.join(item for _, item in pairs)}))"
             case Chain((operator,), (left, right)) if operator[0] in "=!<>":
                 return f" {operator} ".join(self.compared(left, right))
             case Chain():
@@ -161,7 +163,8 @@ class Translator:
                 return f"{function}({', '.join([*parts, *(f'default = {choice(one)}' for _, one in node.keywords)])})"
             case "row_mean" | "row_sum":
                 least = given.get("min_valid", Number(len(node.arguments)))
-                return f"across({'rowMeans' if function == 'row_mean' else 'rowSums'}, {least}, {', '.join(map(self.number, node.arguments))})"
+                statistic = "rowMeans" if function == "row_mean" else "rowSums"
+                return f"across({statistic}, {least}, {', '.join(map(self.number, node.arguments))})"
             case "is_missing":
                 return f"is.na({self.value(x)})"
             case "I":
@@ -178,7 +181,8 @@ class Translator:
                 names = [
                     one.value if isinstance(one, Text) else one.label for one in given.get("labels", Items(())).children
                 ] or labels
-                return f"cut({self.number(x)}, c({', '.join(ends)}), {vector(names)}, right = {str('right' in str(closed)).upper()})"
+                right = str("right" in str(closed)).upper()
+                return f"cut({self.number(x)}, c({', '.join(ends)}), {vector(names)}, right = {right})"
         rest = "".join(f", {key} = {self.number(one)}" for key, one in given.items() if key != "x")
         return f"{'splines::' * (function in ('ns', 'bs'))}{function}({self.number(x)}{rest})"
 
@@ -200,7 +204,8 @@ class Translator:
     def recoded(self, node: Call, x: Expr) -> str:
         source, result = self.column(x), self.column(node)
         if node.function == "factor" and source.kind != "factor":
-            return f"factor({self.value(x)}{' + 0' * (source.kind == 'logical')}, {vector(result.codes or ())}, {vector(result.levels)})"
+            numbers = self.value(x) + " + 0" * (source.kind == "logical")
+            return f"factor({numbers}, {vector(result.codes or ())}, {vector(result.levels)})"
         if node.function == "factor" or source.kind == result.kind:
             return self.value(x)
         if node.function == "date":

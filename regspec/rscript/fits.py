@@ -62,7 +62,8 @@ class Fits:
         elif isinstance(remedy, r.Exclude):
             yield f"{d} <- {d}[!{d}$.row %in% {vector(1 + float(row or 0) for row in frame.find(remedy.cases))}, ]"
         elif isinstance(remedy, r.Wls) and remedy.weights:
-            yield f"{d}$.weight <- with({d}, {'.weight * ' * (before.weights is not None)}({translate.number(remedy.weights)}))"
+            prior = ".weight * " * (before.weights is not None)
+            yield f"{d}$.weight <- with({d}, {prior}({translate.number(remedy.weights)}))"
             yield f"{d} <- subset({d}, .weight > 0)"
         elif len(before.rows) > len(self.analysis.fits[fit].plan.regression.rows):
             names = [
@@ -77,8 +78,9 @@ class Fits:
         base = self.analysis.fits[spec.remedies[fit].base].plan.regression if fit in spec.remedies else None
         for variable in regression.terms.variables:
             if _is_stored(variable, regression) and not (base and variable in base.terms.variables):
-                value = f"with({model}, {translate.value(variable) if regression.variables[variable].kind == 'basis' else translate.typed(variable)})"
-                pick = f"[match({d}$.row, {model}$.row){', , drop = FALSE' * (regression.variables[variable].kind == 'basis')}]"
+                basis = regression.variables[variable].kind == "basis"
+                value = f"with({model}, {translate.value(variable) if basis else translate.typed(variable)})"
+                pick = f"[match({d}$.row, {model}$.row){', , drop = FALSE' * basis}]"
                 yield f"{d}${name(str(variable))} <- {value}{pick * (d != model)}"
         if _outcome(regression) == ".outcome" or self._swaps_outcome():
             outcome = regression.outcome

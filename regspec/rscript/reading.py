@@ -46,7 +46,8 @@ def read(options: Data, stored: Stored, sample: Sample) -> Iterator[str]:
         yield f"raw <- readODS::read_ods({path}, {text(stored.sheet)}, col_names = FALSE, skip = {stored.lines_above})"
     elif stored.sheet:
         cells = f"readxl::cell_limits(c({stored.lines_above + 1}, 1), c(NA, NA))"
-        yield f"raw <- as.data.frame(readxl::read_excel({path}, {text(stored.sheet)}, {cells}, col_names = FALSE, guess_max = 1e6))"
+        yield f"raw <- as.data.frame(readxl::read_excel({path}, {text(stored.sheet)}, {cells},"
+        yield "                                        col_names = FALSE, guess_max = 1e6))"
     else:
         yield f"raw <- as.data.frame({_READERS[suffix]}({path}))"
     if stored.separator or stored.sheet:
@@ -56,7 +57,8 @@ def read(options: Data, stored: Stored, sample: Sample) -> Iterator[str]:
     ids = f", row.names = trimws(raw[[{stored.positions[options.id.name] + 1}]])" if options.id else ""
     yield f"d <- data.frame(.row = seq_len(nrow(raw)){ids})"
     for label, column in sample.frame.columns.items():
-        yield f"d${name(label)} <- {_column(f'raw[[{stored.positions[label] + 1}]]', column, codes_for(options.missing, label))}"
+        raw = f"raw[[{stored.positions[label] + 1}]]"
+        yield f"d${name(label)} <- {_column(raw, column, codes_for(options.missing, label))}"
 
 
 def _column(raw: str, column: Column, missing: tuple[str, ...]) -> str:
@@ -85,7 +87,8 @@ def steps(spec: Spec, sample: Sample) -> Iterator[str]:
 def _step(step: Step, before: Sample, after: Sample) -> str:
     translate = Translator(before.frame)
     if isinstance(step, Keep):
-        return f"d <- subset(d, {translate.number(step.condition)}{' == 1' * (translate.column(step.condition).kind != 'logical')})"
+        numeric = translate.column(step.condition).kind != "logical"
+        return f"d <- subset(d, {translate.number(step.condition)}{' == 1' * numeric})"
     if isinstance(step, Let):
         return f"d${name(step.name)} <- with(d, {translate.typed(step.value)})"
     assert isinstance(step, Factor)
@@ -96,4 +99,5 @@ def _step(step: Step, before: Sample, after: Sample) -> str:
         old.levels[level] if source.kind == "factor" else (old.codes or ())[level] for level in pairs[:, 1]
     ]
     labels = vector(new.levels[level] for level in pairs[:, 0])
-    return f"{target} <- factor({target}{' + 0' * (source.kind == 'logical')}, levels = {vector(values)}, labels = {labels})"
+    numbers = target + " + 0" * (source.kind == "logical")
+    return f"{target} <- factor({numbers}, levels = {vector(values)}, labels = {labels})"

@@ -2,6 +2,7 @@
 
 import gzip
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import PurePath
 
@@ -94,6 +95,9 @@ def _check_ids(name: Name, ids: pa.Array) -> None:
     hint = "Name a column that differs on every row, or remove id to number the cases by row."
     if len(empty := pc.indices_nonzero(pc.equal(ids, ""))):
         raise RegspecError(f"the id {name} is empty in {named('row', (empty.to_numpy() + 1).tolist())}", name.at, hint)
+    with suppress(pa.ArrowInvalid):  # whole numbers that only rise, as most ids do, need no hashing
+        if (np.diff(ids.cast(pa.int64()).to_numpy()) > 0).all():
+            return
     if pc.count_distinct(ids).as_py() < len(ids):
         counts = pc.value_counts(ids)
         repeated = counts.field("values").filter(pc.greater(counts.field("counts"), 1))[0]

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +12,7 @@ import pyarrow.compute as pc
 from regspec.arrays import Floats, Indices, Mask
 from regspec.data import spellings
 from regspec.data.column import Column, Doubt, sorted_levels
+from regspec.lazy import cached
 from regspec.phrases import listed, named
 from regspec.tree import Name, Text
 
@@ -37,18 +37,18 @@ class Cells:
         found: Mask = pc.is_in(self.words, pa.array(codes, self.words.type)).to_numpy(zero_copy_only=False)
         return ~found
 
-    @cached_property
+    @cached
     def valued(self) -> Mask:
         """The words that are not missing if the column holds numbers."""
         return self.present(spellings.MISSING_ANYWHERE + spellings.MISSING_NUMBERS)
 
-    @cached_property
+    @cached
     def readings(self) -> dict[str, Floats]:
         point = spellings.numbers(self.words, ".")
         marked = pc.any(pc.match_substring_regex(self.words, "[.,]")).as_py()
         return {".": point, ",": spellings.numbers(self.words, ",") if marked else point}
 
-    @cached_property
+    @cached
     def mark(self) -> str | None:
         """The decimal mark, if the column itself shows it."""
         point, comma = (int(np.isnan(self.readings[mark]).sum()) for mark in ".,")

@@ -28,6 +28,7 @@ def convert(stored: Stored, options: Data, wanted: list[str]) -> tuple[dict[str,
             columns[name] = column
         else:
             texts[name] = Cells.of(Name(name), as_text(name, array), missing, codes_for(options.not_missing, name))
+    pa.default_memory_pool().release_unused()
     marks = {cells.mark for cells in texts.values() if cells.numeric}
     usual = "," if "," in marks else None if stored.continental and "." not in marks else "."
     columns |= {name: to_column(cells, options.decimal, usual) for name, cells in texts.items()}

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 from regspec.arrays import Floats
 from regspec.data.column import Column
 from regspec.data.frame import Frame
 from regspec.errors import RegspecError
 from regspec.language.expressions import constant
+from regspec.lazy import cached
 from regspec.options.functions import arguments
 from regspec.tree import Call, Expr, Items
 
@@ -19,7 +19,7 @@ class Arguments:
     frame: Frame
     evaluate: Callable[[Expr, tuple[str, ...]], Column]
 
-    @cached_property
+    @cached
     def given(self) -> dict[str, Expr]:
         return arguments(self.call)
 
