@@ -10,7 +10,12 @@ from tests.support import GAMBLING
 # Seeded and quick. For a long fuzz, set REGSPEC_FUZZ to a number of examples.
 _FUZZ = int(os.environ.get("REGSPEC_FUZZ", 0))
 settings.register_profile(
-    "regspec", max_examples=_FUZZ or 60, derandomize=not _FUZZ, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    "regspec",
+    max_examples=_FUZZ or 60,
+    derandomize=not _FUZZ,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("regspec")
 

@@ -57,8 +57,9 @@ def influence(options: Influence, fit: Fitted) -> CheckResult:
     test = Test(outlier, np.nan if fit.solution.known_scale else df - 1, p=min(1.0, float(2 * fit.n * tail)))
     shifts = np.abs(fit.cases.at(worst).dfbetas(fit.focus_columns)[:, 0])
     shift, column = float(shifts.max()), fit.regression.names[fit.focus_columns[shifts.argmax()]]
-    # The largest of n·k products of two normals, which is what clean data gives, passes this about 1 time in 30.
-    by_chance = np.log(12 * fit.n * len(fit.focus_columns)) / np.sqrt(df)
+    # Clean normal data passes this in 2% to 4% of samples, from 12 to 70 rows and 1 to 10 predictors. The form
+    # follows the largest of n·k products of two normals; the constants were set by simulation.
+    by_chance = np.log(3 * fit.n * len(fit.focus_columns)) / np.sqrt(df) * (1 + 11 / df)
     verdict = grade(shift >= 1 or test.p < options.alpha, shift >= max(1, by_chance))
     reason = f"case {fit.frame.ids(worst)[0]} moves {column} by {rounded(shift, 2)} standard errors"
     calm = f"no case moves an estimate over {rounded(shift, 2)} standard errors"

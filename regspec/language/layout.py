@@ -21,7 +21,7 @@ _WIDTH = 80
 _PROSE = ("title", "path", "reason", "statement")
 _SECTIONS = {**dict.fromkeys(STEPS, "transformations"), "claim": "claims", **{one: many for many, one in NAMED.items()}}
 # Where a long value may be broken: after an operator of a formula, or a comma of a list.
-_BREAK = "\0"
+_BREAK = "\ud800"  # half a surrogate pair, which no text holds
 
 
 @dataclass(frozen=True)

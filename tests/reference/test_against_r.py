@@ -17,7 +17,9 @@ CASES, FORMULAS, EXPRESSIONS = from_r("cases"), from_r("formulas"), from_r("expr
 def pick(node, keys):
     if not keys:
         return [node]
-    return [value for child in (node.values() if keys[0] == "*" else [node[keys[0]]]) for value in pick(child, keys[1:])]
+    return [
+        value for child in (node.values() if keys[0] == "*" else [node[keys[0]]]) for value in pick(child, keys[1:])
+    ]
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -31,7 +33,10 @@ def test_results(name):
             got = cases_table.table(analysis.fits[keys[1]].fitted, np.arange(12))[keys[2]].to_pylist()
         else:
             got = pick(fits, keys)
-        if len(got) != len(wanted["value"]) or not (np.abs(np.array(got, float) - wanted["value"]) <= wanted["within"]).all():
+        if (
+            len(got) != len(wanted["value"])
+            or not (np.abs(np.array(got, float) - wanted["value"]) <= wanted["within"]).all()
+        ):
             wrong[path] = got, wanted["value"]
     assert not wrong
 

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -11,7 +11,7 @@ from itertools import islice
 import pyarrow as pa
 import pyarrow.csv
 
-from regspec.data.files.stored import HEADER_WITHIN, Request, Stored, from_rows
+from regspec.data.files.stored import HEADER_WITHIN, Request, Stored
 from regspec.data.spellings import MISSING_ANYWHERE, MISSING_NUMBERS
 from regspec.errors import RegspecError
 
@@ -48,7 +48,7 @@ def read(content: bytes, request: Request) -> Stored:
             raise RegspecError(f"the header of {options.path} is not UTF-8 text", hint=ENCODING_HINT) from None
         raise
     stored = _regular(content, separator, above, len(header), rows[at + 1 :], chosen, request)
-    stored = stored or from_rows(names, chosen, list(_irregular(content, separator, above, len(header))))
+    stored = stored or _from_rows(names, chosen, list(_irregular(content, separator, above, len(header))))
     return replace(
         stored, names=names, continental=separator == ";", positions=chosen, lines_above=above, separator=separator
     )
@@ -144,3 +144,13 @@ def _irregular(content: bytes, separator: str, above: int, width: int) -> Iterat
         raise RegspecError(
             f"a quote that opens on line {line} of the data does not close with its cell", hint=hint
         ) from None
+
+
+def _from_rows(names: tuple[str, ...], chosen: dict[str, int], rows: Sequence[Sequence[str]]) -> Stored:
+    """Rows of text, of which the blank ones are not cases. Undecodable bytes pass through as they were."""
+    rows = [row for row in rows if any(map(str.strip, row))]
+    columns = {
+        name: pa.chunked_array([[row[index].encode(errors="surrogateescape") for row in rows]], pa.binary())
+        for name, index in chosen.items()
+    }
+    return Stored(names, len(rows), columns)

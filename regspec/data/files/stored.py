@@ -66,13 +66,3 @@ class Stored:
     lines_above: int = 0
     separator: str | None = None
     sheet: str | None = None
-
-
-def from_rows(names: tuple[str, ...], chosen: dict[str, int], rows: Sequence[Sequence[str]]) -> Stored:
-    """Rows of text, of which the blank ones are not cases. Undecodable bytes pass through as they were."""
-    rows = [row for row in rows if any(map(str.strip, row))]
-    columns = {
-        name: pa.chunked_array([[row[index].encode(errors="surrogateescape") for row in rows]], pa.binary())
-        for name, index in chosen.items()
-    }
-    return Stored(names, len(rows), columns)

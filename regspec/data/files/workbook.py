@@ -1,11 +1,13 @@
 """Excel and OpenDocument spreadsheets."""
 
 import io
-from dataclasses import replace
+from contextlib import suppress
+from typing import Any
 
-from python_calamine import CalamineWorkbook
+import pyarrow as pa
+from python_calamine import CalamineSheet, CalamineWorkbook, CellError, MergedCellsNotLoaded
 
-from regspec.data.files.stored import HEADER_WITHIN, Request, Stored, from_rows
+from regspec.data.files.stored import HEADER_WITHIN, Request, Stored
 from regspec.errors import RegspecError
 from regspec.phrases import listed, suggestion
 from regspec.tree import Text
@@ -13,7 +15,10 @@ from regspec.tree import Text
 
 def read(content: bytes, request: Request) -> Stored:
     book, options = CalamineWorkbook.from_filelike(io.BytesIO(content)), request.options
-    sheets = {name: book.get_sheet_by_name(name) for name in _candidates(book.sheet_names, request)}
+    merges = ".ods" not in options.path.lower()  # calamine does not read them from an ODS file
+    sheets = {
+        name: book.get_sheet_by_name(name, load_merged_cells=merges) for name in _candidates(book.sheet_names, request)
+    }
     tops = {
         name: [list(map(_text, row)) for row in sheet.to_python(False, options.skip + HEADER_WITHIN)[options.skip :]]
         for name, sheet in sheets.items()
@@ -27,16 +32,26 @@ def read(content: bytes, request: Request) -> Stored:
     if not tops[name]:
         raise RegspecError(f"the sheet {name} is empty")
     at = request.header_row(tops[name])
-    names, chosen = request.select(tops[name][at])
-    body = [
-        row
-        for row in sheets[name].to_python(False)[options.skip + at + 1 :]
-        if any(_text(cell).strip() for cell in row)
-    ]
-    # The last cell stands for the rest of the row, which is not blank even if the chosen cells are.
-    rows = [[*(_text(row[index]) for index in chosen.values()), "."] for row in body]
-    stored = from_rows(names, {column: index for index, column in enumerate(chosen)}, rows)
-    return replace(stored, positions=chosen, lines_above=options.skip + at + 1, sheet=name)
+    (names, chosen), above = request.select(tops[name][at]), options.skip + at + 1
+    body = [row for row in _rows(sheets[name], above) if any(cell != "" and str(cell).strip() for cell in row)]
+    columns = {column: _column([row[index] for row in body]) for column, index in chosen.items()}
+    return Stored(names, len(body), columns, positions=chosen, lines_above=above, sheet=name)
+
+
+def _rows(sheet: CalamineSheet, above: int) -> list[list[Any]]:
+    """A cell merged down a column gives its value to each of its rows. An error such as #DIV/0! stays visible."""
+    rows: list[list[Any]] = sheet.to_python(False, preserve_errors=True)
+    with suppress(MergedCellsNotLoaded):
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+            for row in rows[top + 1 : bottom + 1] if top >= above else ():
+                row[left : left + 1] = rows[top][left : left + 1]
+    return rows[above:]
+
+
+def _column(cells: list[Any]) -> pa.ChunkedArray:
+    if all(type(cell) is float or cell == "" for cell in cells):
+        return pa.chunked_array([[None if cell == "" else cell for cell in cells]], pa.float64())
+    return pa.chunked_array([list(map(_text, cells))], pa.string())
 
 
 def _candidates(names: list[str], request: Request) -> list[str]:
@@ -52,4 +67,6 @@ def _candidates(names: list[str], request: Request) -> list[str]:
 
 def _text(cell: object) -> str:
     """Numbers, dates and true/false all print in forms that read back exactly."""
+    if isinstance(cell, CellError):
+        return cell.value
     return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)

@@ -44,7 +44,7 @@ logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
 
 
 @contextmanager
-def _style() -> Iterator[None]:
+def style() -> Iterator[None]:
     """Ours whatever the user's matplotlibrc says. A glyph that no font has is drawn as a box, without a warning."""
     with matplotlib.rc_context(), warnings.catch_warnings(action="ignore", category=UserWarning):
         matplotlib.rcdefaults()
@@ -54,7 +54,7 @@ def _style() -> Iterator[None]:
 
 def files(chart: Chart, formats: Sequence[str], dpi: int) -> dict[str, bytes]:
     drawn, found = figure(chart, dpi), {}
-    with _style():
+    with style():
         for suffix in formats:
             buffer = io.BytesIO()
             if suffix == "png":
@@ -69,7 +69,7 @@ def files(chart: Chart, formats: Sequence[str], dpi: int) -> dict[str, bytes]:
 
 
 def figure(chart: Chart, dpi: int = 150) -> Figure:
-    with _style():
+    with style():
         return _figure(chart, dpi)
 
 
@@ -191,8 +191,8 @@ def _keys(panels: list[tuple[Panel, Scale, Scale]], room: float = 2.4) -> dict[s
             if isinstance(layer, Band):
                 found[layer.legend] = Patch(color=SKY, alpha=0.25, lw=0)
             elif isinstance(layer, Line):
-                style: dict[str, Any] = {"lw": 0.9 if layer.guide else 1.7, "marker": layer.marker or None, "ms": 4.5}
-                found[layer.legend] = Line2D([], [], color=layer.colour, ls=layer.dash or "none", **style)
+                look: dict[str, Any] = {"lw": 0.9 if layer.guide else 1.7, "marker": layer.marker or None, "ms": 4.5}
+                found[layer.legend] = Line2D([], [], color=layer.colour, ls=layer.dash or "none", **look)
             elif (
                 isinstance(layer, Rule)
                 and layer.legend

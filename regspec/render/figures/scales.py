@@ -38,7 +38,12 @@ def scale(panel: Panel, axis: str, length: float, size: float) -> Scale:
         gap = np.diff(found.ticks).min() / (high - low) * length if len(found.ticks) > 1 else length
         if axis == "y" or gap > found.widest(size) + 0.12:
             break
-    return found
+    if axis == "y":
+        return found
+    # A label that overhangs the end of its axis could run into the next panel's.
+    room = [min(found.share(tick), 1 - found.share(tick)) * length + 0.05 for tick in found.ticks]
+    kept = [index for index, label in enumerate(found.labels) if width(label, size) / 2 < room[index]]
+    return Scale(low, high, [found.ticks[index] for index in kept], [found.labels[index] for index in kept])
 
 
 def _limits(panel: Panel, axis: str) -> tuple[float, float]:
@@ -86,5 +91,5 @@ def _categories(names: list[str], axis: str, length: float, size: float) -> Scal
     slot = length / len(names)
     step = int(np.ceil(size / 72 * (1.7 if axis == "x" else 1.1) / slot))
     slanted = axis == "x" and any(width(name, size) > slot * step - 0.08 for name in names)
-    labels = [shortened(name, size, 1.0 if slanted else 1.5) for name in names[::step]]
+    labels = [shortened(name, size, 0.8 if slanted else 1.5) for name in names[::step]]
     return Scale(-0.5, len(names) - 0.5, [float(tick) for tick in range(0, len(names), step)], labels, slanted)

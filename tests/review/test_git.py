@@ -1,0 +1,201 @@
+"""diff, lock, verify and history in a real repository."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from regspec.store import identity
+from tests.support import EXAMPLES, GAMBLING, ROOT, original
+
+pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+BEFORE = "model gamble ~ income + verbal { focus = income }\nremedy robust = robust_se { type = HC1 }\nclaim income > 3"
+EDITED = GAMBLING.replace(b",156.0", b",56.0")
+
+
+def git(*arguments):
+    call = ["git", "-c", "user.name=t", "-c", "user.email=t@example.org", "-c", "commit.gpgsign=false", *arguments]
+    return subprocess.run(call, check=True, capture_output=True, text=True).stdout
+
+
+def commit(*names):
+    git("add", *names)
+    git("commit", "-m", "Analysis")
+
+
+@pytest.fixture
+def repo(cli, spec):
+    git("init")
+    cli("lock", spec(BEFORE))
+    return cli
+
+
+def income(text, data):
+    return original(text, data).coefficients["income"].estimate
+
+
+def diff(cli, *arguments):
+    return json.loads(cli("diff", *arguments, "--json").out)
+
+
+def texts(found, kind):
+    return [change["text"] for change in found["changes"] if change["kind"] == kind]
+
+
+def test_the_parts_sum_to_the_whole_shift(repo, spec):
+    commit(".")
+    Path("data.csv").write_bytes(EDITED)
+    keep, model = "keep status > 18\n", "model gamble ~ income + verbal + sex { focus = income }"
+    spec(
+        f'{keep}{model}\nremedy robust = robust_se\nremedy less = exclude {{ cases = 24, reason = "Odd" }}\nclaim income > 3'
+    )
+    status, found = git("status", "--porcelain", "--ignored"), diff(repo, "a.regspec")
+    moved = found["estimates"][0]
+    stages = [
+        income(BEFORE, GAMBLING),
+        income(BEFORE, EDITED),
+        income(keep + BEFORE, EDITED),
+        income(keep + model, EDITED),
+    ]
+    assert [part["steps"] for part in moved["parts"]] == [["data"], ["transformations"], ["model"], ["remedies"]]
+    assert [part["change"] for part in moved["parts"]] == pytest.approx(
+        [b - a for a, b in zip(stages, [*stages[1:], stages[-1]], strict=True)]
+    )
+    assert sum(part["change"] for part in moved["parts"]) == pytest.approx(moved["change"]) == stages[-1] - stages[0]
+    assert moved["shift"] == pytest.approx(moved["change"] / moved["before"]["se"])
+    assert texts(found, "conclusion")[0].startswith("the claim income > 3 held, and now fails in")
+    assert texts(found, "analysis") == [
+        "the data file changed",
+        "step added: keep status > 18",
+        "model: term sex added",
+        "remedy robust: type changed from HC1 to HC3",
+        "remedy less added: case 24 now excluded (Odd)",
+    ]
+    assert texts(found, "rows") == ["2 rows lost (keep status > 18): cases 17 and 31"]
+    terminal, markdown = repo("diff", "HEAD:a.regspec", "a.regspec").out, repo("diff", "a.regspec", "--markdown").out
+    assert max(map(len, terminal.splitlines())) <= 80
+    assert "| coefficient | fit | data | transformations | model | remedies | total |" in markdown
+    assert git("status", "--porcelain", "--ignored") == status
+
+
+def test_a_step_that_cannot_run_alone_merges_with_the_next(repo, spec):
+    commit(".")
+    Path("data.csv").write_bytes(EDITED.replace(b"verbal", b"score"))
+    spec(BEFORE.replace("verbal", "score"))
+    assert [part["steps"] for part in diff(repo, "a.regspec")["estimates"][0]["parts"]] == [["data", "model"]]
+
+
+def test_layout_syntax_and_line_ends_are_no_change(repo):
+    commit(".")
+    Path("b.yaml").write_text("# Note\n" + repo("convert", "a.regspec", "--to", "yaml").out)
+    Path("data.csv").write_bytes(GAMBLING.replace(b"\n", b"\r\n"))
+    assert diff(repo, "HEAD:a.regspec", "b.yaml")["changes"] == []
+
+
+def test_another_meaning_gets_no_shift(repo, spec):
+    commit(".")
+    spec(BEFORE.replace("+ verbal", "+ verbal + I(income^2)"))
+    found = diff(repo, "a.regspec")
+    assert (found["estimates"][0]["shift"], found["estimates"][0]["parts"]) == (None, [])
+    assert "income now measures something else" in " ".join(texts(found, "conclusion"))
+
+
+def test_data_outside_git(repo, spec):
+    commit("a.regspec", "a.lock")
+    spec(BEFORE.replace("+ verbal", "+ sex"))
+    assert diff(repo, "a.regspec")["notes"] == []
+    Path("data.csv").write_bytes(EDITED)
+    found = diff(repo, "a.regspec")
+    assert "could not be recomputed" in found["notes"][0]
+    assert found["estimates"][0]["before"]["estimate"] == pytest.approx(income(BEFORE, GAMBLING), rel=1e-6)
+    repo("lock", "a.regspec")
+    Path("data.csv").unlink()
+    found = diff(repo, "a.regspec")
+    assert [part["steps"] for part in found["estimates"][0]["parts"]] == [["data", "model"]]
+    assert len(found["notes"]) == 3
+
+
+def test_run_folders_and_history(repo, spec):
+    repo("run", "a.regspec", "--no-figures")
+    repo("run", spec(BEFORE.replace("+ verbal", "+ sex")), "--no-figures")
+    first, second = sorted(Path("results/a").glob("0*"))
+    assert texts(diff(repo, first, second), "analysis") == ["model: term sex added", "model: term verbal removed"]
+    assert diff(repo, second, "a.regspec")["changes"] == []
+    listing = repo("history", "a.regspec").text
+    assert (
+        listing.index(first.name)
+        < listing.index("income = 5.")
+        < listing.index("term sex added")
+        > listing.index(second.name)
+    )
+
+
+@pytest.mark.parametrize(
+    "revision",
+    [
+        "--output=made:a.regspec",
+        "nope:a.regspec",
+        "HEAD:absent.regspec",
+        "HEAD:../../a.regspec",
+        "$(touch made):a.regspec",
+    ],
+)
+def test_a_revision_is_only_ever_a_name(revision, repo):
+    commit(".")
+    assert repo("diff", "--", revision, "a.regspec").status == 2
+    assert git("status", "--porcelain") == ""
+
+
+def test_verify_passes_in_a_fresh_clone_with_windows_line_ends(repo, monkeypatch):
+    commit(".")
+    git("-c", "core.autocrlf=true", "clone", ".", "clone")
+    monkeypatch.setitem(identity.versions(), "numpy", "99")
+    outcome = repo("verify", "clone/a.regspec")
+    assert (outcome.status, "only in its line ends" in outcome.text, "numpy" in outcome.text) == (0, True, True)
+    assert not Path("clone/results").exists()
+
+
+def drift(cli):
+    outcome = cli("verify", "a.regspec")
+    assert outcome.status == 1
+    return outcome.text
+
+
+def test_verify_names_each_cause(repo, spec, monkeypatch):
+    Path("data.csv").write_bytes(EDITED)
+    assert "caused by the data The" in drift(repo)
+    assert "original income estimate: 5." in drift(repo)
+    spec(BEFORE.replace("HC1", "HC2"))
+    assert "caused by the data and spec" in drift(repo)
+    Path("data.csv").write_bytes(GAMBLING)
+    assert "caused by the spec In the spec, remedy robust: type changed from HC1 to HC2." in drift(repo)
+    spec(BEFORE)
+    monkeypatch.setitem(identity.versions(), "scipy", "99")
+    monkeypatch.setattr("regspec.fit.inference.special.stdtrit", lambda df, p: 1.96 + 0 * df)
+    assert "caused by the software The software differs: scipy" in drift(repo)
+
+
+def test_a_lock_is_the_same_each_time_and_a_damaged_one_is_refused(repo):
+    before = Path("a.lock").read_text()
+    repo("lock", "a.regspec")
+    assert Path("a.lock").read_text() == before
+    Path("a.lock").write_text("<<<<<<< HEAD\n" + before)
+    assert "merge conflict" in repo("verify", "a.regspec").text
+    Path("a.lock").write_text(before.replace("format = 1", "format = 2"))
+    assert "from a later regspec" in repo("verify", "a.regspec").text
+
+
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)
+def test_the_examples_agree_with_their_locks(path, cli):
+    assert cli("verify", path).status == 0
+
+
+def test_format_1_still_opens(cli, tmp_path):
+    """Never write these fixtures again: they stand for what users already have."""
+    shutil.copytree(ROOT / "tests/fixtures/format1", tmp_path / "old")
+    (run,) = Path("old/runs").glob("0001-*")
+    assert cli("verify", "old/a.regspec", run).status == 0
+    assert diff(cli, run, "old/a.regspec")["changes"] == []
+    assert "income = " in cli("history", "old/a.regspec", "--out", "old/runs").out
