@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
+from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -19,11 +20,13 @@ _CONNECT_SECONDS = 3
 
 
 @contextmanager
-def processes(count: int, preload: str) -> Iterator[Executor]:
+def processes(count: int, preload: str, method: str | None = None) -> Iterator[Executor]:
     """Workers that import `preload` at once, while this process is still busy with its own imports and numbers."""
+    import multiprocessing
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(count, initializer=_start_worker, initargs=(preload,))
+    others = multiprocessing.active_children()
+    pool = ProcessPoolExecutor(count, multiprocessing.get_context(method), _start_worker, (preload,))
     try:
         for _ in range(count):
             pool.submit(int)
@@ -31,7 +34,28 @@ def processes(count: int, preload: str) -> Iterator[Executor]:
     except BrokenProcessPool:
         raise RegspecError("a worker process was killed, perhaps for want of memory", hint="Try --jobs 1.") from None
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        for worker in set(multiprocessing.active_children()) - set(others):
+            worker.kill()  # whatever it is still doing is no longer wanted
+        pool.shutdown()
+
+
+@dataclass(frozen=True)
+class FreshProcesses:
+    """Started for one slow job. They are not forked, since by now this process has threads."""
+
+    count: int
+
+    def map(self, job: Callable[[A], B], pieces: Sequence[A]) -> Iterator[B]:
+        import cloudpickle
+
+        with processes(self.count, "regspec.model.draws", "spawn") as pool:
+            yield from pool.map(_run_packed, [cloudpickle.dumps(job)] * len(pieces), pieces)
+
+
+def _run_packed(job: bytes, piece: object) -> Any:
+    import cloudpickle
+
+    return cloudpickle.loads(job)(piece)
 
 
 def _start_worker(preload: str) -> None:

@@ -139,9 +139,11 @@ def run(path: Path, request: Request, work: Work, elsewhere: Executor | None = N
 def run_all(paths: Sequence[Path], request: Request, work: Work, scheduler: str | None) -> Iterator[Run | RegspecError]:
     """One spec spreads its own work. Several go whole to a process or a worker each. An error stops only its spec."""
 
+    spare = pools.FreshProcesses(work.jobs) if work.jobs > 1 else None
+
     def attempt(path: Path) -> Run | RegspecError:
         try:
-            return run(path, request, replace(work, cluster=cluster), elsewhere)
+            return run(path, request, replace(work, cluster=cluster, processes=spare), elsewhere)
         except RegspecError as error:
             return error
 

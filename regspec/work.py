@@ -31,10 +31,12 @@ class Work:
     jobs: int = field(default_factory=cores)
     progress: Progress = unreported
     cluster: Cluster | None = None
+    # Other processes on this machine, for pieces that spend their time in Python. The command line offers them.
+    processes: Cluster | None = None
 
     def here(self) -> "Work":
         """For pieces whose data is too large to be worth sending."""
-        return replace(self, cluster=None)
+        return replace(self, cluster=None, processes=None)
 
     def map(self, name: str, job: Callable[[A], B], pieces: Sequence[A], threads: bool = True) -> list[B]:
         """`job` of each piece, in order. `threads` says that it spends its time in numpy, outside the GIL."""
@@ -46,8 +48,8 @@ class Work:
         return results
 
     def _results(self, job: Callable[[A], B], pieces: Sequence[A], threads: bool) -> Iterator[B]:
-        if self.cluster:
-            yield from self.cluster.map(job, pieces)
+        if elsewhere := self.cluster or (None if threads or len(pieces) < 2 * self.jobs else self.processes):
+            yield from elsewhere.map(job, pieces)
             return
         if self.jobs == 1 or len(pieces) < 2 or not threads:
             yield from map(job, pieces)

@@ -42,12 +42,10 @@ def mixed(start: Solution, groups: Indices, slopes: dict[str, Floats]) -> Soluti
 
     first = np.eye(k)[np.tril_indices(k)] / 2
     found = minimize(
-        lambda theta: solve(theta)[0],
-        first,
-        method="COBYQA",
-        options={"initial_tr_radius": 0.2, "final_tr_radius": 1e-7},
+        lambda theta: solve(theta)[0], first, method="BFGS", jac="3-point", options={"gtol": 1e-7 * np.sqrt(n)}
     )
-    if not found.success or not np.isfinite(found.fun) or np.abs(found.x).max() > 1e5:
+    # The search often ends for want of precision, so judge it by the deviance that a Newton step could still gain.
+    if not found.jac @ found.hess_inv @ found.jac < 1e-4 or np.abs(found.x).max() > 1e5:
         raise FitError("the mixed model did not converge")
     deviance, factor, shrunk, gram = solve(np.where(np.abs(found.x) < 1e-4, 0, found.x))
     size, inverse = float(np.linalg.norm(start.scores)), np.linalg.inv(gram[:p, :p])

@@ -24,9 +24,10 @@ def nonlinear(mean: Callable[[Floats], Floats], start: Floats, y: Floats, weight
         raise FitError("the formula is not finite at the starting values", hint=hint)
 
     def errors(scaled: Floats) -> Floats:
-        return np.nan_to_num((mean(scaled * units) - y) * root_weights / size, nan=1e10, posinf=1e10, neginf=-1e10)
+        found = (mean(scaled * units) - y) * (root_weights / size)
+        return found if np.isfinite(found.sum()) else np.full(len(y), 1e10)
 
-    found = least_squares(errors, start / units, method="lm", x_scale="jac", ftol=1e-14, xtol=1e-12, gtol=1e-12)
+    found = least_squares(errors, start / units, method="lm", x_scale="jac", ftol=1e-13, xtol=1e-10, gtol=1e-10)
     estimates = found.x * units
     steps = 1e-5 * np.maximum(np.abs(estimates), 1e-3 * units)
     gradient = np.column_stack([mean(estimates + step) - mean(estimates - step) for step in np.diag(steps)]) / (

@@ -20,21 +20,49 @@ def _slopes(u: Floats, loss: str) -> Floats:
     return (np.abs(u) <= _HUBER).astype(float) if loss == "huber" else (1 - t) * (1 - 5 * t)
 
 
-def m_estimate(start: Solution, loss: str) -> Solution:
-    """Reweight from least squares, with the scale taken each time from the median absolute residual."""
-    basis, errors, estimates = start.basis, start.scores, start.estimates
+def _scales(errors: Floats, counts: batch.Weights) -> Floats:
+    """The median absolute residual of each resample, scaled to estimate a normal SD."""
+    totals = counts.sum(axis=1, dtype=np.intp)
+    sizes = np.abs(errors).ravel().repeat(counts.ravel())
+    # Cluster resamples differ in size, and so cannot be sorted as one matrix.
+    groups = (
+        [sizes.reshape(len(counts), -1)]
+        if np.ptp(totals) == 0
+        else np.split(sizes[None], np.cumsum(totals)[:-1], axis=1)
+    )
+    middles = [np.sort(group)[:, [(group.shape[1] - 1) // 2, group.shape[1] // 2]].mean(axis=1) for group in groups]
+    return np.concatenate(middles) / 0.6745
+
+
+def iterate(start: Solution, loss: str, counts: batch.Weights) -> tuple[Floats, Floats]:
+    """For each row of counts, the residuals and the change in the estimates, which is NaN if there is no fit.
+
+    As in rlm, it reweights from least squares and takes the scale again each time.
+    """
+    q, back = start.basis.q, start.basis.back
+    coordinates, change = batch.refit(q, start.scores, counts, back)
+    errors, active = start.scores - coordinates @ q.T, np.arange(len(counts))
     for _ in range(1000):
-        scale = float(np.median(np.abs(errors))) / 0.6745
-        if not scale > 1e-10 * start.scale:
-            raise FitError("more than half of the rows are fitted exactly, so the robust scale is zero")
-        (step,), (change,) = batch.refit(basis.q, errors, _weights(errors / scale, loss)[None], basis.back)
-        if np.isnan(change[basis.kept]).any():
-            raise FitError("every row that determines some coefficient was given no weight", hint="Use loss = huber.")
-        errors, estimates = errors - basis.q @ step, estimates + change
-        if np.linalg.norm(step) < 1e-6 * scale:  # a millionth of a standard error
+        scale = _scales(errors[active], counts[active])
+        scale[scale <= 1e-10 * start.scale] = np.nan  # more than half of the rows are fitted exactly
+        step, moved = batch.refit(
+            q, errors[active], counts[active] * _weights(errors[active] / scale[:, None], loss), back
+        )
+        errors[active] -= step @ q.T
+        change[active] += moved
+        if not len(active := active[np.linalg.norm(step, axis=1) > 1e-6 * scale]):  # a millionth of a standard error
             break
-    else:
-        raise FitError("the robust fit did not converge")
+    change[active] = np.nan
+    return errors, change
+
+
+def m_estimate(start: Solution, loss: str) -> Solution:
+    basis, ones = start.basis, np.ones((1, len(start.scores)), np.uint8)
+    (errors,), (change,) = iterate(start, loss, ones)
+    if np.isnan(change[basis.kept]).any():
+        why = "most rows are fitted exactly, or all the rows that inform some coefficient got no weight"
+        raise FitError(f"the robust fit did not converge: {why}")
+    estimates, scale = start.estimates + change, float(_scales(errors[None], ones)[0])
     n, slopes, scores = len(errors), _slopes(errors / scale, loss), errors * _weights(errors / scale, loss)
     # Huber's (1981) correction for small samples.
     spread = np.sqrt(scores @ scores / start.df_residual) / slopes.mean()

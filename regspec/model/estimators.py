@@ -14,7 +14,7 @@ from regspec.errors import FitError
 from regspec.fit import gam, mixed, nonlinear, quantile, robust
 from regspec.fit.least_squares import least_squares
 from regspec.fit.solution import Solution
-from regspec.model.regression import Estimator, Regression
+from regspec.model.regression import Estimator, Refits, Regression
 from regspec.tree import Expr
 
 
@@ -33,6 +33,10 @@ class RobustRegression(Estimator):
 
     def solve(self, regression: Regression) -> Solution:
         return robust.m_estimate(super().solve(regression), self.loss)
+
+    def refits(self, regression: Regression) -> Refits | None:
+        start = super().solve(regression)
+        return None if regression.spread else lambda counts: robust.iterate(start, self.loss, counts)[1]
 
 
 @dataclass(frozen=True)

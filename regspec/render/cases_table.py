@@ -1,23 +1,27 @@
 """Each case's measures, as a table that may have millions of rows."""
 
+import io
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from regspec.arrays import Indices, blocks, largest
+from regspec.arrays import Floats, Indices, blocks, largest
 from regspec.model.fitted import Fitted
 from regspec.render.table import FORMULA_START, PLAIN_NUMBER, Table, to_csv
 
-ALL_UP_TO, OTHERWISE = 100_000, 1000
+ALL_UP_TO, OTHERWISE, _MANY = 100_000, 1000, 500_000
 _MEASURES = ("fitted", "residual", "rstandard", "rstudent", "hat", "cook", "dffit", "dffits", "covratio")
 
 
-def table(fit: Fitted, rows: Indices) -> pa.Table:
+def table(fit: Fitted, rows: Indices, single: bool = False) -> pa.Table:
+    """`single` gives DFBETA and DFBETAS seven digits, which halves a table of millions of them."""
     cases, judged, names = fit.cases.at(rows), fit.unscaled.at(rows), fit.regression.names
     with np.errstate(all="ignore"):
         columns = {name: getattr(judged if name in ("rstandard", "rstudent") else cases, name) for name in _MEASURES}
         for measure, values in (("dfbeta", cases.dfbeta), ("dfbetas", cases.dfbetas())):
+            values = values.astype(np.float32) if single and _fit_single(values) else values
             columns |= {f"{measure}[{name}]": column for name, column in zip(names, values, strict=True)}
     defined = columns if fit.regression.estimator.has_case_measures else _MEASURES[:2]
     arrays = {
@@ -26,19 +30,24 @@ def table(fit: Fitted, rows: Indices) -> pa.Table:
     return pa.table({"id": fit.frame.id_array(rows)} | arrays)
 
 
+def _fit_single(values: Floats) -> bool:
+    sizes = np.fmax.reduce(np.abs(values), axis=1)
+    return not ((sizes > 1e30) | (sizes < 1e-25)).any()
+
+
 def to_cases_csv(fit: Fitted) -> bytes:
     rows = fit.each_case
     if len(rows) > ALL_UP_TO:
         sizes = fit.cases.cook if fit.regression.estimator.has_case_measures else np.abs(fit.solution.residual)
         rows = rows[largest(sizes[rows], OTHERWISE)]
-    found = table(fit, rows)
+    found = table(fit, rows, single=len(rows) * len(fit.regression.names) > _MANY)
     ids = found["id"].cast(pa.string())
     risky = pc.and_not(pc.match_substring_regex(ids, FORMULA_START), pc.match_substring_regex(ids, PLAIN_NUMBER))
     found = found.set_column(0, "id", pc.if_else(risky, pc.replace_substring_regex(ids, "^(.)", r"'\1"), ids))
-    sink = pa.BufferOutputStream()
+    sink = io.BytesIO()
     sink.write(to_csv(Table(found.column_names, [])))
     pyarrow.csv.write_csv(found, sink, pyarrow.csv.WriteOptions(include_header=False))
-    return bytes(sink.getvalue())
+    return sink.getvalue()
 
 
 def to_cases_parquet(fit: Fitted) -> bytes:

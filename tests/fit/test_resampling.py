@@ -28,6 +28,14 @@ def trimmed(x, y):
     return lstsq(x[kept], y[kept])
 
 
+def huber(x, y):
+    estimates = lstsq(x, y)
+    for _ in range(200):
+        sizes = np.abs(y - x @ estimates)
+        estimates = lstsq(x, y, np.minimum(1, 1.345 * np.median(sizes) / 0.6745 / sizes))
+    return estimates
+
+
 PROCEDURES = {
     "": lambda x, d: lstsq(x, d.y),
     "wls { weights = w }": lambda x, d: lstsq(x, d.y, d.w),
@@ -35,6 +43,7 @@ PROCEDURES = {
     "wls { variance = predictors }": lambda x, d: reweighted(x, d.y, x),
     "exclude { where = abs(rstandard()) > 2, reason = r }": lambda x, d: trimmed(x, d.y),
     "transform { outcome = log }": lambda x, d: lstsq(x, np.log(d.y)),
+    "robust_regression": lambda x, d: huber(x, d.y),
     "glm { family = gamma }": lambda x, d: (
         sm.GLM(d.y, x, sm.families.Gamma(sm.families.links.Log())).fit(tol=1e-14).params
     ),
@@ -56,7 +65,7 @@ def draws_of(base, options=""):
 @pytest.mark.parametrize("base", PROCEDURES)
 def test_each_resample_repeats_the_whole_procedure(base):
     wanted = [PROCEDURES[base](x, rows) for x, rows in drawn(Units(150))]
-    np.testing.assert_allclose(draws_of(base), wanted, rtol=1e-6)
+    np.testing.assert_allclose(draws_of(base), wanted, rtol=1e-6, atol=1e-5 * (base == "robust_regression"))
 
 
 def test_clusters_are_drawn_whole():
@@ -117,7 +126,7 @@ def test_p_inverts_the_interval(kind):
     assert intervals.interval(kind, 3.2, draws, 1 - p, 0.03).low == pytest.approx(0, abs=1e-8)
 
 
-@pytest.mark.parametrize("base", ["robust_se", "robust_regression"])
+@pytest.mark.parametrize("base", ["robust_se", "robust_regression", "gam { smooth = z }"])
 def test_a_resample_that_loses_a_level_is_left_out_only_there(base):
     spec = f'let k = if_else(t <= 2, "rare", h)\nmodel y ~ x + k\nremedy a = {base}\nremedy b = bootstrap {{ base = a, replicates = 200 }}'
     analysis = analyse(spec)

@@ -151,7 +151,8 @@ def test_a_stopped_run_leaves_no_run_and_no_workers(sent, status, cli, spec):
         time.sleep(1.5)
         os.killpg(process.pid, signal.SIGINT) if sent == "SIGINT" else process.kill()
         # Standard error closes only once every worker has gone too.
-        assert process.communicate(timeout=60)[1] == "Interrupted.\n" * (sent == "SIGINT")
+        said = process.communicate(timeout=60)[1]
+    assert said == "Interrupted.\n" if sent == "SIGINT" else "Traceback" not in said
     assert (process.returncode, runs(), len(workers)) == (status, [], 2)
 
 

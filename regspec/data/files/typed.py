@@ -1,6 +1,7 @@
 """Formats that store each column's type: Parquet, Feather, Stata, SPSS, SAS, R, and a DataFrame in memory."""
 
 import io
+import re
 import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -48,14 +49,31 @@ def labelled(content: bytes, request: Request, reader: str) -> Stored:
 
     read = getattr(pyreadstat, reader)
     settings = {"encoding": request.options.encoding} if request.options.encoding else {}
-    header = read(io.BytesIO(content), metadataonly=True, output_format="dict", **settings)[1].column_names
+    about = read(io.BytesIO(content), metadataonly=True, output_format="dict", **settings)[1]
+    header = about.column_names
     names, chosen = request.select(header)
     wanted = [header[index] for index in chosen.values()]
-    values, about = read(io.BytesIO(content), usecols=wanted, output_format="dict", **settings)
+    values = _stata_numbers(content, wanted, about) if reader == "read_dta" else {}
+    if rest := [name for name in wanted if name not in values]:
+        values |= read(io.BytesIO(content), usecols=rest, output_format="dict", **settings)[0]
     columns = {name: _arrow(values[header[index]]) for name, index in chosen.items()}
     labels = {name: about.variable_value_labels.get(header[index]) for name, index in chosen.items()}
     size = len(values[wanted[0]]) if wanted else 0
     return Stored(names, size, columns, {name: found for name, found in labels.items() if found}, positions=chosen)
+
+
+def _stata_numbers(content: bytes, wanted: list[str], about: Any) -> dict[str, Any]:
+    """pandas reads plain numbers fifteen times faster than pyreadstat, which is better at text and dates."""
+    import pandas as pd
+
+    formats, types = about.original_variable_types, about.readstat_variable_types
+    plain = [name for name in wanted if types[name] != "string" and not re.match("%-?[td]", formats[name] or "")]
+    if not plain:
+        return {}
+    with warnings.catch_warnings(action="ignore"):  # about the encoding of text that is not wanted
+        return dict(
+            pd.read_stata(io.BytesIO(content), columns=plain, convert_dates=False, convert_categoricals=False).items()
+        )  # type: ignore[arg-type]
 
 
 def rds(content: bytes, request: Request) -> Stored:
