@@ -66,7 +66,7 @@ def starter(path: Path, formula: str | None, encoding: str | None) -> str:
         "# question is about." + ("" if formula else " This formula is only a guess: write your own."),
         f"model {model}",
         "",
-        "# Every check runs by itself, and the summary suggests a remedy for each problem.",
+        "# Every check runs, and the summary suggests a remedy for each problem.",
         "# Add remedies and claims here, such as:",
         "#   remedy hc3 = robust_se",
         "#   claim x > 0",

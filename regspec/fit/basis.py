@@ -105,7 +105,7 @@ def _triangle(matrix: Floats) -> Floats:
     if len(gram) and (lengths := np.sqrt(np.diag(gram))).min() > 1 / _LARGEST:
         scaled, failed = linalg.lapack.dpotrf(gram / np.outer(lengths, lengths))
         if not failed and linalg.lapack.dtrcon(scaled)[0] > 1e-5:
-            return np.multiply(scaled, lengths, dtype=float)
+            return np.array(scaled * lengths)
     width = matrix.shape[1]
     r = np.zeros((width, width))
     for rows in blocks(len(matrix) if width else 0, width, max(1 << 16, 8 * width * width)):

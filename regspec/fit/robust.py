@@ -23,7 +23,7 @@ def _slopes(u: Floats, loss: str) -> Floats:
 def _scales(errors: Floats, counts: batch.Weights) -> Floats:
     """The median absolute residual of each resample, scaled to estimate a normal SD."""
     totals = counts.sum(axis=1, dtype=np.intp)
-    sizes = np.abs(errors).ravel().repeat(counts.ravel())
+    sizes = np.abs(errors).ravel().repeat(counts.ravel().astype(np.intp))
     # Cluster resamples differ in size, and so cannot be sorted as one matrix.
     groups = (
         [sizes.reshape(len(counts), -1)]
@@ -31,7 +31,7 @@ def _scales(errors: Floats, counts: batch.Weights) -> Floats:
         else np.split(sizes[None], np.cumsum(totals)[:-1], axis=1)
     )
     middles = [np.sort(group)[:, [(group.shape[1] - 1) // 2, group.shape[1] // 2]].mean(axis=1) for group in groups]
-    return np.concatenate(middles) / 0.6745
+    return np.array(np.concatenate(middles) / 0.6745)
 
 
 def iterate(start: Solution, loss: str, counts: batch.Weights) -> tuple[Floats, Floats]:

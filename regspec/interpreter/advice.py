@@ -70,15 +70,16 @@ def advise(spec: Spec, fits: dict[str, FitResult], done: dict[str, Done]) -> lis
                 continue
             on = base if fits[base].checks[check].verdict == "problem" else model
             idea = _IDEAS[check](_Case(done[on], fits[on].checks, spec.checks_for(on)))
-            if check in ("variance", "normality", "independence") and any(
-                one.check == "linearity" and one.fit == model for one in found
-            ):
+            form = next((one for one in found if one.check == "linearity" and one.fit == model), None)
+            if form and form.method == idea.method == "transform":
+                idea = replace(idea, options=form.options)
+            elif form and idea.method in ("robust_se", "bootstrap", "quantile"):
                 idea = replace(idea, why=f"{idea.why} Mend the curve first, which this does not do.")
             options = idea.options | ({} if on == ORIGINAL else {"base": str(Name(on))})
             taken = {name.lower() for name in [*fits, *(one.name for one in found)]}
             name = next(name for count in range(1, 999) if (name := idea.name + f"_{count}" * (count > 1)) not in taken)
             if same := next((one for one in found if (one.method, one.options) == (idea.method, options)), None):
-                found[found.index(same)] = replace(same, why=f"{same.why} It answers {check} too.")
+                found[found.index(same)] = replace(same, why=f"{same.why} It bears on {check} too.")
             else:
                 found.append(Advice(model, check, idea.why, name, idea.method, options))
     return found

@@ -43,7 +43,7 @@ class Estimator:
     def title(self, regression: "Regression") -> str:
         if regression.weights is None:
             return "least squares"
-        return f"least squares with {'estimated' if regression.spread else regression.weight_type} weights"
+        return f"WLS, {'estimated' if regression.spread else regression.weight_type} weights"
 
     def scale(self, outcome: str) -> str:
         """What the coefficients are on the scale of."""

@@ -60,6 +60,7 @@ def report(
 ) -> str:
     spec, results = analysis.spec, analysis.results
     images = {path: _image(path, chart, files) for path, (chart, files) in drawn.items()}
+    lineup = images.pop(f"{ORIGINAL}/lineup", None) if "linearity" in results.fits[ORIGINAL].checks else None
     sections = [
         _section(check, analysis, images)
         for check in results.fits[ORIGINAL].checks
@@ -77,6 +78,7 @@ def report(
         comparison_image=images.pop("comparison", None),
         fit_image=images.pop(f"{ORIGINAL}/fit", None),
         sections=sections,
+        lineup=lineup,
         other_images=[
             image for image in images.values() if image.name not in _KEY_FIGURES.values() or spec.figures.include
         ],

@@ -56,7 +56,13 @@ def comparison(results: Results) -> Table:
     fits = {name: fit for name, fit in results.fits.items() if not fit.error}
     body: list[list[Cell]] = []
     for column in dict.fromkeys(column for fit in fits.values() for column in fit.coefficients):
-        cells = [_cells(fit.coefficients.get(column), fit.ratio) for fit in fits.values()]
+        # Comparable estimates are rounded alike.
+        cells = [
+            _cells(one, fits[one.comparable_with or name].coefficients[column], fit.ratio)
+            if (one := fit.coefficients.get(column))
+            else ("", "")
+            for name, fit in fits.items()
+        ]
         body += [[column, *(cell[0] for cell in cells)], ["", *(cell[1] for cell in cells)]]
     footer: list[list[Cell]] = [
         ["Outcome", *(fit.outcome for fit in fits.values())],
@@ -68,13 +74,11 @@ def comparison(results: Results) -> Table:
     return Table(["", *fits], body, footer, f"Estimates, with {level(results)} confidence intervals in brackets.")
 
 
-def _cells(one: Coefficient | None, ratio: str | None) -> tuple[str, str]:
-    if one is None:
-        return "", ""
+def _cells(one: Coefficient, like: Coefficient, ratio: str | None) -> tuple[str, str]:
     if math.isnan(one.estimate):
         return "not estimable", ""
     shown = scaled(one, ratio)
     if math.isnan(one.low):
         return rounded(shown.estimate), "" if math.isnan(one.p) else p_value(one.p)
-    estimate, low, high = interval(shown)
+    estimate, low, high = interval(shown, scaled(like, ratio))
     return estimate, f"[{low}, {high}]"

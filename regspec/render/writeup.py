@@ -1,11 +1,12 @@
 """Methods and results paragraphs in APA style. They say only what the run showed."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator
 
 from regspec.options import remedies as r
 from regspec.options.spec import Spec
-from regspec.phrases import counted, listed, named, p_value, rounded
+from regspec.phrases import counted, listed, named, p_value, printable, rounded
 from regspec.render import words
 from regspec.render.blocks import Block, blocks
 from regspec.render.table import markdown_text as plain
@@ -43,12 +44,22 @@ def writeup(spec: Spec, results: Results, version: str) -> str:
         " ".join(_other_fits(spec, results)),
         "## Results",
         " ".join([*_overall(original), *(_estimate(block, results) for block in found if ORIGINAL in block.rows)]),
-        " ".join(filter(None, (_check(name, result, original) for name, result in original.checks.items()))),
+        " ".join(
+            filter(
+                None,
+                [*(_check(name, result, original) for name, result in original.checks.items()), _unassessed(original)],
+            )
+        ),
         *(" ".join(_across_fits(block, results)) for block in found),
         " ".join(_answers(results)),
         " ".join(_claim(claim) for claim in results.claims),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _code(text: str) -> str:
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence} {printable(text)} {fence}" if "`" in text else f"`{printable(text)}`"
 
 
 def _p(p: float) -> str:
@@ -168,7 +179,7 @@ def _method(remedy: r.Remedy | None, fit: FitResult, spec: Spec) -> str:
     kind = {"mixed": "the REML mixed model", "gam": "the additive model", "nonlinear": "the nonlinear model"}.get(
         fit.method, "the model"
     )
-    return f"was {kind} {plain(fit.formula)} (*n* = {fit.n:,})"
+    return f"was {kind} {_code(fit.formula)} (*n* = {fit.n:,})"
 
 
 def _overall(fit: FitResult) -> Iterator[str]:
@@ -207,11 +218,7 @@ def _check(name: str, result: CheckResult, fit: FitResult) -> str:
     assumption = _ASSUMPTIONS.get(name, name)
     if result.verdict == "not_assessed":
         argued = result.reason.removeprefix("no test exists; the author says: ")
-        return (
-            f"On {name}: {plain(argued.rstrip('.'))}."
-            if argued != result.reason
-            else f"{assumption.capitalize()} was not assessed."
-        )
+        return f"On {name}: {plain(argued.rstrip('.'))}." if argued != result.reason else ""
     tests = "; ".join(
         f"{TESTS[test][0]}, {_statistic(TESTS[test][1], found)}"
         for test, found in result.tests.items()
@@ -233,6 +240,11 @@ def _check(name: str, result: CheckResult, fit: FitResult) -> str:
     return f"There was evidence against {assumption} ({tests})" + (
         ", but the departure was small." if result.verdict == "minor" else "."
     )
+
+
+def _unassessed(fit: FitResult) -> str:
+    names = [_ASSUMPTIONS.get(name, name) for name, result in fit.checks.items() if result.verdict == "not_assessed"]
+    return f"We did not test {listed(names, 9, 'or')}." if names else ""
 
 
 def _across_fits(block: Block, results: Results) -> Iterator[str]:
@@ -262,8 +274,8 @@ def _answers(results: Results) -> Iterator[str]:
         fixed, allowed = (
             [f"*{plain(name)}*" for name in family if family[name] == answer] for answer in ("fixed", "accommodated")
         )
-        parts = [f"was no longer found to matter in {listed(fixed, 20)}"] * bool(fixed)
-        parts += [f"was allowed for by the method of {listed(allowed, 20)}"] * bool(allowed)
+        parts = [f"was no longer flagged in {listed(fixed, 20)}"] * bool(fixed)
+        parts += [f"was allowed for in {listed(allowed, 20)}"] * bool(allowed)
         outcome = " and ".join(parts) or "was not addressed by any fit"
         yield f"The problem with {_ASSUMPTIONS.get(check, check)} {outcome}."
 
@@ -273,7 +285,7 @@ def _claim(claim: ClaimResult) -> str:
         return f"The claim {plain(claim.claim)} could not be tested."
     if not claim.holds:
         return f"The claim {plain(claim.claim)} was not supported in {_names(claim.fails_in)}."
-    tested = "the one fit" if len(claim.tested_in) == 1 else f"each of the {len(claim.tested_in)} fits"
+    tested = {1: "the one fit", 2: "both fits"}.get(len(claim.tested_in), f"all {len(claim.tested_in)} fits")
     found, fragility = (
         f"The claim {plain(claim.claim)} was supported in {tested} in which it was tested.",
         claim.fragility,

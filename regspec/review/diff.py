@@ -107,7 +107,8 @@ def _conclusions(before: Results, after: Results, estimates: list[Moved]) -> Ite
         for check, found in fit.checks.items() if was_fit else ():
             if was_fit and check in was_fit.checks and (verdict := was_fit.checks[check].verdict) != found.verdict:
                 events.setdefault(f"{check} went from {verdict} to {found.verdict}".replace("_", " "), []).append(name)
-    yield from (f"{event} in {listed(fits)}" for event, fits in events.items())
+    for event in sorted(events, key=lambda event: " went from " in event and "problem" not in event):
+        yield f"{event} in {listed(events[event])}"
 
 
 def _numbered(results: Results) -> list[tuple[int, ClaimResult]]:

@@ -78,7 +78,7 @@ def verify(path: Path, work: Work) -> Verdict:
 
 def _telling(moved: list[tuple[tuple[str, ...], Any, Any]], most: int = 12) -> list[str]:
     """Conclusions and estimates first."""
-    rank = {"holds": 0, "used": 1, "verdict": 2, "estimate": 3, "low": 4, "high": 4}
+    rank = {"holds": 0, "used": 1, "estimate": 2, "verdict": 3, "low": 4, "high": 4}
     first = sorted(moved, key=lambda one: (rank.get(one[0][-1], 5), "(Intercept)" in one[0]))[:most]
     quiet = ("fits", "coefficients", "checks", "tests")
     shown = [

@@ -1,4 +1,4 @@
-"""Prints the tables of error rates in docs/checks.md and docs/remedies.md. Run: python -m tests.benchmarks.calibration"""
+"""Prints the error rates in docs/checks.md and docs/remedies.md. Run: python -m tests.benchmarks.calibration"""
 
 from tests import simulation
 

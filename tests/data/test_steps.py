@@ -26,7 +26,8 @@ def test_the_ledger_accounts_for_every_row():
 
 def test_an_overwritten_value_is_recorded():
     found = results(
-        'factor g { reference = c }\nlet x = if_else(t == 4, 2, x) { reason = "Typo" }\nlet g = if_else(t == 5, "new", g)\nmodel y ~ x + g'
+        'factor g { reference = c }\nlet x = if_else(t == 4, 2, x) { reason = "Typo" }\n'
+        'let g = if_else(t == 5, "new", g)\nmodel y ~ x + g'
     )
     assert [(entry.reason, entry.ids) for entry in found.rows.changed] == [
         ("Typo", ids(DATA.query("t == 4"))),

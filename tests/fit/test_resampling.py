@@ -128,7 +128,10 @@ def test_p_inverts_the_interval(kind):
 
 @pytest.mark.parametrize("base", ["robust_se", "robust_regression", "gam { smooth = z }"])
 def test_a_resample_that_loses_a_level_is_left_out_only_there(base):
-    spec = f'let k = if_else(t <= 2, "rare", h)\nmodel y ~ x + k\nremedy a = {base}\nremedy b = bootstrap {{ base = a, replicates = 200 }}'
+    spec = (
+        f'let k = if_else(t <= 2, "rare", h)\nmodel y ~ x + k\n'
+        f"remedy a = {base}\nremedy b = bootstrap {{ base = a, replicates = 200 }}"
+    )
     analysis = analyse(spec)
     lost = (Units(150).counts(Stream(1, "b").generator(0), 200)[:, table().t <= 2].sum(axis=1) == 0).sum()
     assert np.isnan(analysis.fits["b"].inference.draws).sum(axis=0).tolist() == [0, 0, 0, lost]

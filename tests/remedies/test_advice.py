@@ -30,7 +30,10 @@ OTHERS = {
     "spline": ("let wavy = (z - 10)^3 + u\nmodel wavy ~ ns(z, 2)", table()),
     "named model": ("model y ~ log(x)\nmodel m = time ~ x", table()),
     "odd names": (
-        "model y ~ `dose: mg, #1`\nmodel m = z ~ `dose: mg, #1` { where = t > 0 }\nmodel k = I(y^3) ~ `dose: mg, #1` { where = y < 99 }",
+        (
+            "model y ~ `dose: mg, #1`\nmodel m = z ~ `dose: mg, #1` { where = t > 0 }\n"
+            "model k = I(y^3) ~ `dose: mg, #1` { where = y < 99 }"
+        ),
         ODD,
     ),
 }
@@ -52,7 +55,7 @@ def test_advice_runs_as_pasted(name, yaml):
 @pytest.mark.parametrize(("fault", "check"), simulation.FAULTS.items())
 def test_advice_answers_its_problem(fault, check):
     text, data = FAULTY[fault]
-    (advice,) = (one for one in results(text, data).advice if one.check == check or f"answers {check}" in one.why)
+    (advice,) = (one for one in results(text, data).advice if one.check == check or f"bears on {check}" in one.why)
     assert results(f"{text}\n{pasteable(advice, False)}", data).fits[advice.name].answers[check] != "unresolved"
 
 

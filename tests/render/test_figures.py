@@ -25,7 +25,10 @@ def awkward():
     data["who"] = [f"$\\frac{{{index}}}$ participant {index}" for index in range(150)]
     data["kind"] = [f"level number {index % 9} of many" for index in range(150)]
     data["day"] = np.datetime64("2020-01-01") + data.t.to_numpy().astype("timedelta64[D]")
-    spec = "model `结果 <i>` ~ `a rather long name for a dose, in mg per kg $a_$` + I(z * 1e9) + I(u / 1e7) + kind + day + h"
+    spec = (
+        "model `结果 <i>` ~ `a rather long name for a dose, in mg "
+        "per kg $a_$` + I(z * 1e9) + I(u / 1e7) + kind + day + h"
+    )
     return analyse(f"{spec}\ncheck independence {{ order = day }}\ncheck additivity {{ by = h }}", data, "id = who")
 
 
@@ -80,7 +83,10 @@ def test_each_figure_is_named_and_explained():
 
 
 def test_which_figures_a_run_gets():
-    spec = "model y ~ x + z + g { focus = x }\ncheck independence { order = t }\nremedy w = wls\nremedy s = robust_se\nremedy b = bootstrap { replicates = 99 }"
+    spec = (
+        "model y ~ x + z + g { focus = x }\ncheck independence { order = t }\n"
+        "remedy w = wls\nremedy s = robust_se\nremedy b = bootstrap { replicates = 99 }"
+    )
     refit = [f"w/{name}" for name in ("residuals_fitted", "scale_location", "qq", "residuals_leverage")]
     original = [f"original/{name}" for name in FIGURES if name not in ("boxcox", "smooths", "bootstrap")]
     assert list(dict(charts(analyse(spec)))) == [*original, *refit, "b/bootstrap", "comparison"]

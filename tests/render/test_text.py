@@ -136,7 +136,10 @@ def test_the_report_fits_a_phone(hostile, tmp_path):
     (tmp_path / "frame.html").write_text(
         f'<iframe src="report.html" width="375" height="700" onload="{measure}"></iframe>'
     )
-    quiet = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+    quiet = (
+        "--headless --disable-gpu --disable-quic --no-first-run "
+        "--disable-background-networking --disable-component-update --disable-sync"
+    )
     call = [
         "chromium",
         *quiet.split(),
@@ -183,7 +186,10 @@ def test_the_writeup_says_what_was_done_and_no_more():
         "For income, *b* = 5.77, 95% CI [3.65, 7.89], *t*(43) = 5.50, *p* < .001.",
         "no evidence against linearity (Ramsey's RESET, *F*(2, 41) = 0.93, *p* = .40",
         "excluded case 24 (Spends 156 a year; the next highest is 90)",
-        "The conclusion depended on the fit: the interval lay above zero in the original model, but included zero in *men*.",
+        (
+            "The conclusion depended on the fit: the interval lay above "
+            "zero in the original model, but included zero in *men*."
+        ),
     ):
         assert phrase in text
     assert not re.search(r"\b(met|satisfied|proves?)\b", text)

@@ -11,7 +11,9 @@ from regspec.store import identity
 from tests.support import EXAMPLES, GAMBLING, ROOT, original
 
 pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
-BEFORE = "model gamble ~ income + verbal { focus = income }\nremedy robust = robust_se { type = HC1 }\nclaim income > 3"
+BEFORE = (
+    "model gamble ~ income + verbal { focus = income }\nremedy robust = robust_se { type = HC1 }\nclaim income > 2.7"
+)
 EDITED = GAMBLING.replace(b",156.0", b",56.0")
 
 
@@ -49,7 +51,8 @@ def test_the_parts_sum_to_the_whole_shift(repo, spec):
     Path("data.csv").write_bytes(EDITED)
     keep, model = "keep status > 18\n", "model gamble ~ income + verbal + sex { focus = income }"
     spec(
-        f'{keep}{model}\nremedy robust = robust_se\nremedy less = exclude {{ cases = 24, reason = "Odd" }}\nclaim income > 3'
+        f"{keep}{model}\nremedy robust = robust_se\n"
+        f'remedy less = exclude {{ cases = 24, reason = "Odd" }}\nclaim income > 2.7'
     )
     status, found = git("status", "--porcelain", "--ignored"), diff(repo, "a.regspec")
     moved = found["estimates"][0]
@@ -65,7 +68,7 @@ def test_the_parts_sum_to_the_whole_shift(repo, spec):
     )
     assert sum(part["change"] for part in moved["parts"]) == pytest.approx(moved["change"]) == stages[-1] - stages[0]
     assert moved["shift"] == pytest.approx(moved["change"] / moved["before"]["se"])
-    assert texts(found, "conclusion")[0].startswith("the claim income > 3 held, and now fails in")
+    assert texts(found, "conclusion")[0].startswith("the claim income > 2.7 held, and now fails in")
     assert texts(found, "analysis") == [
         "the data file changed",
         "step added: keep status > 18",

@@ -23,7 +23,11 @@ HAS_R = (
     ).returncode
 )
 needs_r = pytest.mark.skipif(not HAS_R, reason="needs R")
-SAVE = '\njsonlite::write_json(list(coefficients = coefficients, checks = checks), commandArgs(TRUE), digits = NA, na = "null")'
+SAVE = (
+    "\n"
+    "jsonlite::write_json(list(coefficients = coefficients, "
+    'checks = checks), commandArgs(TRUE), digits = NA, na = "null")'
+)
 
 
 def agree(one, path, tmp_path):
@@ -99,7 +103,10 @@ def test_an_untidy_file_with_hostile_text(tmp_path):
     )
     content = ("Title\n\n" + data.to_csv(index=False, sep=";", decimal=",", na_rep="-9") + ";" * 14 + "\n").encode()
     (tmp_path / "data.csv").write_bytes(content)
-    spec = 'title "a\\nfile.create(\'made\')"\nkeep day > "2020-01-20" { reason = "\\nfile.create(\'made\')" }\nmodel y ~ `dose [mg]` + k + gap + day'
+    spec = (
+        'title "a\\nfile.create(\'made\')"\nkeep day > "2020-01-20" { reason = "\\nfile.create(\'made\')" }\n'
+        "model y ~ `dose [mg]` + k + gap + day"
+    )
     agree(job(spec, content, "missing = -9"), tmp_path / "a.regspec", tmp_path)
     assert not (tmp_path / "made").exists()
 

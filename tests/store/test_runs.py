@@ -56,7 +56,8 @@ def test_figures_and_force(cli, spec):
 
 def test_the_same_analysis_gives_the_same_bytes_on_any_number_of_cores(cli, spec, tmp_path):
     spec(
-        "model gamble ~ income + verbal\nremedy b = bootstrap\nclaim income > 0\nfigures { include = [lineup, fit, comparison], format = [png, svg, pdf] }"
+        "model gamble ~ income + verbal\nremedy b = bootstrap\nclaim income > 0\n"
+        "figures { include = [lineup, fit, comparison], format = [png, svg, pdf] }"
     )
     for jobs in (1, 2):
         assert command("run", "a.regspec", "--force", "--jobs", jobs, cwd=tmp_path).stderr == ""
@@ -123,7 +124,10 @@ def test_a_full_disk_or_an_interrupt_while_writing(failure, name, cli, spec, mon
 def test_a_run_killed_while_writing_leaves_only_whole_runs(call, cli, spec):
     cli("run", spec(MODEL), "--no-figures")
     before = content(f"results/a/{runs()[0]}")
-    script = f"import os, pathlib; from regspec.cli import main; pathlib.Path.{call} = lambda *_: os.kill(os.getpid(), 9); main()"
+    script = (
+        f"import os, pathlib; from regspec.cli import main; "
+        f"pathlib.Path.{call} = lambda *_: os.kill(os.getpid(), 9); main()"
+    )
     assert (
         subprocess.run(
             [sys.executable, "-c", script, "run", "a.regspec", "--force", "--no-figures"], check=False
@@ -196,7 +200,10 @@ def test_paths_are_relative_to_the_spec(cli, tmp_path):
 
 def test_validate_fits_nothing_and_writes_nothing(cli, spec, tmp_path, monkeypatch):
     monkeypatch.setattr("regspec.model.regression.factorise", None)
-    remedies = "remedy w = wls\nremedy e = exclude { where = cook() > 1, reason = r, base = w }\nremedy t = transform { outcome = boxcox }"
+    remedies = (
+        "remedy w = wls\nremedy e = exclude { where = cook() > 1, reason = r, base = w }\n"
+        "remedy t = transform { outcome = boxcox }"
+    )
     assert (
         cli("validate", spec(f"model income ~ verbal\n{remedies}")).out
         == "✓ a.regspec: 47 of 47 rows, 2 columns, 4 fits\n"

@@ -71,9 +71,8 @@ def _stata_numbers(content: bytes, wanted: list[str], about: Any) -> dict[str, A
     if not plain:
         return {}
     with warnings.catch_warnings(action="ignore"):  # about the encoding of text that is not wanted
-        return dict(
-            pd.read_stata(io.BytesIO(content), columns=plain, convert_dates=False, convert_categoricals=False).items()
-        )  # type: ignore[arg-type]
+        table = pd.read_stata(io.BytesIO(content), columns=plain, convert_dates=False, convert_categoricals=False)
+    return {name: table[name] for name in plain}
 
 
 def rds(content: bytes, request: Request) -> Stored:

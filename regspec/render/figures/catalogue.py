@@ -57,14 +57,20 @@ def chart(analysis: Analysis, name: str, fit: str) -> Chart | None:
     with np.errstate(all="ignore"):
         if name == "comparison":
             found = fits.comparison(analysis)
-            return found if found.panels else None
+            return _titled(found, analysis, ORIGINAL)
         entry, subject = FIGURES[name], Subject(analysis, fit)
         solution = subject.fit.solution
         empty = entry.needs_residuals and (solution.exact or solution.df_residual < 2)
         if empty or subject.fit.kind not in (entry.estimators or [subject.fit.kind]):
             return None
         found = entry.build(subject)
-    return replace(found, title=found.title + f": {fit}" * (fit != ORIGINAL)) if found.panels else None
+    return _titled(found, analysis, fit)
+
+
+def _titled(found: Chart, analysis: Analysis, fit: str) -> Chart | None:
+    """A figure travels without its run, so it says which analysis and fit it is from."""
+    caption = f"{title.rstrip('.')}. {found.caption}" if (title := analysis.results.title) else found.caption
+    return replace(found, title=found.title + f": {fit}" * (fit != ORIGINAL), caption=caption) if found.panels else None
 
 
 def charts(analysis: Analysis) -> Iterator[tuple[str, Chart]]:

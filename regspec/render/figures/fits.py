@@ -12,6 +12,7 @@ from regspec.render.blocks import blocks
 from regspec.render.figures import marks
 from regspec.render.figures.chart import BLUE, DASHES, INK, SERIES, VERMILION, Chart, Layer, Line, Panel, Rule
 from regspec.render.figures.subject import Subject
+from regspec.render.words import scaled
 from regspec.tree import Expr
 
 
@@ -103,16 +104,17 @@ def comparison(analysis: Analysis) -> Chart:
     results, panels = analysis.results, []
     found = blocks(results)
     for block in found[: marks.MOST_PANELS]:
-        first = next(iter(block.rows.values()))
-        layers: list[Layer] = [Rule("x", 0, colour=INK, always=first.low < 2 * (first.high - first.low) > -first.high)]
-        layers.append(Rule("x", first.estimate, ":"))
-        for place, one in enumerate(reversed(block.rows.values())):
+        shown, null = [scaled(one, block.ratio) for one in block.rows.values()], float(bool(block.ratio))
+        first = shown[0]
+        near = max(first.low - null, null - first.high) < 2 * (first.high - first.low)
+        layers: list[Layer] = [Rule("x", null, colour=INK, always=near), Rule("x", first.estimate, ":")]
+        for place, one in enumerate(reversed(shown)):
             y = np.array([place, place], float)
             layers += [
                 Line(np.array([one.low, one.high]), y, BLUE),
                 Line(np.array([one.estimate]), y[:1], BLUE, "", marker="o"),
             ]
-        panels.append(Panel(block.units, "", layers, block.column, y_names=list(reversed(block.rows))))
+        panels.append(Panel(block.ratio or block.units, "", layers, block.column, y_names=list(reversed(block.rows))))
     caption = f"Estimates with {results.confidence * 100:g}% intervals. " + marks.first_of(
         len(panels), len(found), "coefficients"
     )

@@ -123,7 +123,7 @@ def label_cases(axes: Axes, layers: list[Layer], x: Scale, y: Scale, inches: tup
                         options.append((min(hidden, 8) + 14 * gap, len(options), gap, box))
             if options:
                 _, _, gap, box = min(options)
-                taken.append(box)
+                taken.append((box[0] - 0.06, box[1], box[2] + 0.06, box[3]))  # or 10 beside 4 would read as 104
                 centre = ((box[0] + box[2]) / 2 / inches[0], (box[1] + box[3]) / 2 / inches[1])
                 backing = {"fc": "white", "ec": "none", "alpha": 0.7, "pad": 0.4}
                 axes.text(

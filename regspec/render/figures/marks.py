@@ -59,7 +59,9 @@ def smoother(x: Floats, y: Floats, legend: str = "Smoother") -> list[Layer]:
 def named(fit: Fitted, x: Floats, y: Floats, rows: Indices) -> Named:
     rows = rows[np.isfinite(x[rows] + y[rows])]
     first = dict(zip(fit.frame.id_array(rows).to_pylist(), rows, strict=True))  # frequency weights repeat a case
-    return Named(x[list(first.values())], y[list(first.values())], list(first))
+    apart = {f"{x[row]:.9g} {y[row]:.9g}": name for name, row in reversed(first.items())}  # one label a spot
+    rows = np.array([first[name] for name in apart.values()], int)
+    return Named(x[rows], y[rows], list(apart.values()))
 
 
 def notable(fit: Fitted, count: int = LABELS) -> Indices:

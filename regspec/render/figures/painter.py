@@ -76,7 +76,7 @@ def figure(chart: Chart, dpi: int = 150) -> Figure:
 def _figure(chart: Chart, dpi: int) -> Figure:
     count = len(chart.panels)
     columns = chart.columns or (count if count < 3 else 2 if count == 4 else 3)
-    rows, size, cell = -(-count // columns), 9.0 if columns == 1 else 7.5, (_WIDTH - 2 * _EDGE) / columns
+    rows, size, cell = -(-count // columns), 10.0 if columns == 1 else 7.5, (_WIDTH - 2 * _EDGE) / columns
     tall = chart.height or {1: 3.3, 2: 2.1, 3: 1.45}.get(columns, 1.15)
     panels = {index: panel for index, panel in enumerate(chart.panels) if panel}
     ys = {index: scale(panel, "y", tall, size) for index, panel in panels.items()}

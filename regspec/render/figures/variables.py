@@ -1,5 +1,7 @@
 """Figures of the variables themselves."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from regspec.data.column import Column
@@ -14,9 +16,9 @@ _MOST_PAIRED, _MOST_CORRELATED = 4, 16
 
 def outcome(subject: Subject) -> Chart:
     regression = subject.fit.regression
-    return Chart(
-        "Distribution of the outcome", [Panel(regression.outcome.label, "Cases", [marks.histogram(regression.y)])]
-    )
+    panel = Panel(regression.outcome.label, "Cases", [marks.histogram(regression.y)])
+    binary = np.isin(regression.y, (0, 1)).all()
+    return Chart("Distribution of the outcome", [replace(panel, x_names=["0", "1"]) if binary else panel])
 
 
 def _columns(subject: Subject, most: int) -> tuple[dict[str, Column], str]:
