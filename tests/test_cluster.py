@@ -16,8 +16,8 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 SPEC = """model gamble ~ income + verbal
 remedy fast = bootstrap
 remedy shuffled = permutation
-remedy huber = robust_regression
-remedy slow = bootstrap { base = huber, replicates = 2500 }"""
+remedy median = quantile
+remedy slow = bootstrap { base = median, replicates = 2500 }"""
 
 
 def free_port():

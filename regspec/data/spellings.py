@@ -1,6 +1,7 @@
 """Numbers and dates as people write them."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
@@ -14,7 +15,17 @@ MISSING_ANYWHERE = ("", "NA")
 MISSING_NUMBERS = ("n/a", "N/A", "na", "NaN", "nan", "NAN", ".", "#N/A", "#NA", "<NA>")
 DAY = 86_400
 _SPACES = "[ '’\u00a0\u202f\u2009]"
+_INVISIBLE = str.maketrans("\u00a0\u202f", "  ", "\u200b\ufeff")
 _UNIT = re.compile(r"([-+−]?)\s*([$€£¥₹]?)\s*([-+−]?[\d.,\s]*\d)\s*([%$€£¥₹°µ]?[^\W\d]{0,12}(?:/\w{1,6})?[23]?\.?)")
+
+
+def tidy(text: str) -> str:
+    """Text that looks the same is made the same: accents are composed, and odd spaces are plain or gone."""
+    return unicodedata.normalize("NFC", text).translate(_INVISIBLE).strip()
+
+
+def folded(text: str) -> str:
+    return " ".join(tidy(text).casefold().split())
 
 
 def matches(words: pa.Array, pattern: str) -> Mask:

@@ -77,5 +77,7 @@ def _call(call: Call, fitted: bool) -> tuple[Expr, ...]:
     if call.function == "case_when" and len(call.arguments) % 2:
         hint = "Write case_when(condition, value, condition, value, default = value)."
         raise RegspecError("case_when takes pairs of a condition and a value", call.at, hint)
-    lists = [value for key, value in given.items() if key in ("breaks", "labels", "by") and isinstance(value, Items)]
-    return tuple(part for child in call.children for part in (child.children if child in lists else [child]))
+    lists = {
+        id(value) for key, value in given.items() if key in ("breaks", "labels", "by") and isinstance(value, Items)
+    }
+    return tuple(part for child in call.children for part in (child.children if id(child) in lists else [child]))

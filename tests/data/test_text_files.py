@@ -49,6 +49,9 @@ SAME = {
     "spaces around quotes": DATA.to_csv(index=False, quoting=1).replace(",", " , "),
     "upper-case header": lines(HEAD.upper(), *ROWS),
     "decomposed accents": lines(HEAD, *ROWS[:20], *(unicodedata.normalize("NFD", row) for row in ROWS[20:])),
+    "invisible spaces": lines(
+        HEAD + "\u200b", *(row.replace(",a,", ",\u00a0a\u200b,") for row in ROWS[:20]), *ROWS[20:]
+    ),
     "row names": DATA.to_csv(),
     "trouble in unused columns": lines(HEAD + ",a,a,b", *(row + ',1,x,"two\nlines"' for row in ROWS))
     .encode()

@@ -55,6 +55,7 @@ def error(text, name="a.regspec"):
         ("let a <- 1", "3:1: this let statement is not in the right form. Write it like let bmi = weight / height^2"),
         ("let a = ifelse(x, 1, 2)", "3:9: unknown function ifelse. Did you mean if_else?"),
         ("let a = min(x, z)", "3:9: min has the wrong number of arguments. Write min(x, by = ...)."),
+        ("let a = cut([1], [1])", "3:13: a list cannot stand here. To test membership, write x in [a, b]."),
         ("let a = hat()", "3:9: hat() needs a fit. Use it in the where of an exclude, or the weights of a wls."),
         ("let a = log(x\nlet b = 1", "3:12: this ( is not closed. Add )."),
         ("let a = x +", "3:12: something is missing here. Finish the line, or remove its last part."),

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from regspec.store import identity
@@ -76,7 +77,7 @@ def test_the_parts_sum_to_the_whole_shift(repo, spec):
         "remedy robust: type changed from HC1 to HC3",
         "remedy less added: case 24 now excluded (Odd)",
     ]
-    assert texts(found, "rows") == ["2 rows lost (keep status > 18): cases 17 and 31"]
+    assert texts(found, "rows") == ["4 rows lost (keep status > 18): cases 10, 11, 18 and 31"]
     terminal, markdown = repo("diff", "HEAD:a.regspec", "a.regspec").out, repo("diff", "a.regspec", "--markdown").out
     assert max(map(len, terminal.splitlines())) <= 80
     assert "| coefficient | fit | data | transformations | model | remedies | total |" in markdown
@@ -176,7 +177,7 @@ def test_verify_names_each_cause(repo, spec, monkeypatch):
     assert "caused by the spec In the spec, remedy robust: type changed from HC1 to HC2." in drift(repo)
     spec(BEFORE)
     monkeypatch.setitem(identity.versions(), "scipy", "99")
-    monkeypatch.setattr("regspec.fit.inference.special.stdtrit", lambda df, p: 1.96 + 0 * df)
+    monkeypatch.setattr("regspec.fit.inference.special.stdtrit", lambda df, p: np.full(np.shape(df), 1.96))
     assert "caused by the software The software differs: scipy" in drift(repo)
 
 

@@ -1,7 +1,6 @@
 """Cells of text to a column: numbers, dates, true/false or levels, with a doubt where that is not certain."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
@@ -92,7 +91,7 @@ def to_column(cells: Cells, decimal: str | None, usual: str | None) -> Column:
 
 def _factor(cells: Cells) -> Column:
     present = cells.present(spellings.MISSING_ANYWHERE)
-    words = [unicodedata.normalize("NFC", word) for word in cells.words.to_pylist()]
+    words = [spellings.tidy(word) for word in cells.words.to_pylist()]
     names = [word if kept and word not in cells.missing else None for word, kept in zip(words, present, strict=True)]
     return Column(cells.index.astype(float), "factor").relevel(names, sorted_levels(n for n in names if n is not None))
 
@@ -185,20 +184,23 @@ def _namibia(cells: Cells, column: Column) -> Doubt | None:
 def case_doubt(name: Name, column: Column) -> Doubt | None:
     alike = defaultdict(list)
     for index, level in enumerate(column.levels):
-        alike[level.casefold()].append(index)
+        alike[spellings.folded(level)].append(index)
     clash = next((group for group in alike.values() if len(group) > 1), None)
     if clash is None:
         return None
     counts = np.bincount(column.values[~column.missing].astype(int), minlength=len(column.levels))
     rows = np.flatnonzero(column.values == min(clash, key=lambda index: counts[index])) + 1
-    merged = [column.levels[max(alike[level.casefold()], key=lambda index: counts[index])] for level in column.levels]
+    merged = [
+        column.levels[max(alike[spellings.folded(level)], key=lambda index: counts[index])] for level in column.levels
+    ]
     levels, labels = (
         ", ".join([*(str(Text(level)) for level in group[:30]), *["..."] * (len(group) > 30)])
         for group in (column.levels, merged)
     )
+    where = named("row", rows[:6].tolist(), len(rows))
     spelled = listed(Text(column.levels[index]) for index in clash)
     return Doubt(
         "case",
-        f"{name} has levels that differ only in case: {spelled} ({named('row', rows[:6].tolist(), len(rows))})",
+        f"{name} has levels that differ only in case or spacing: {spelled} ({where})",
         f"To merge them, add factor {name} {{ levels = [{levels}], labels = [{labels}] }}. To keep both, omit labels.",
     )

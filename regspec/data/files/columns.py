@@ -11,7 +11,8 @@ from regspec.data import spellings
 from regspec.data.column import Column, derived
 from regspec.data.files.cells import Cells, case_doubt, to_column
 from regspec.data.files.delimited import ENCODING_HINT
-from regspec.data.files.stored import Stored, folded
+from regspec.data.files.stored import Stored
+from regspec.data.spellings import folded
 from regspec.errors import RegspecError
 from regspec.options.data import Data
 from regspec.options.record import Codes

@@ -1,20 +1,16 @@
 """What every format's reader is asked for, and what it gives back."""
 
-import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import pyarrow as pa
 
+from regspec.data.spellings import folded, tidy
 from regspec.errors import RegspecError
 from regspec.options.data import Data
 from regspec.tree import Name
 
 HEADER_WITHIN = 100
-
-
-def folded(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 @dataclass(frozen=True)
@@ -36,7 +32,7 @@ class Request:
 
     def select(self, header: Sequence[str]) -> tuple[tuple[str, ...], dict[str, int]]:
         """Every column's name, spelled as in the spec, and the position of each column to read."""
-        names = [unicodedata.normalize("NFC", cell).strip() for cell in header]
+        names = [tidy(cell) for cell in header]
         keys = [folded(name) for name in names]
         for wanted in self.mentioned:
             alike = [index for index, key in enumerate(keys) if key == folded(wanted)]
