@@ -28,8 +28,9 @@ def processes(count: int, preload: str, method: str | None = None) -> Iterator[E
     others = multiprocessing.active_children()
     pool = ProcessPoolExecutor(count, multiprocessing.get_context(method), _start_worker, (preload,))
     try:
-        for _ in range(count):
-            pool.submit(int)
+        with _interrupts_held():
+            for _ in range(count):
+                pool.submit(int)
         yield pool
     except BrokenProcessPool:
         raise RegspecError("a worker process was killed, perhaps for want of memory", hint="Try --jobs 1.") from None
@@ -37,6 +38,18 @@ def processes(count: int, preload: str, method: str | None = None) -> Iterator[E
         for worker in set(multiprocessing.active_children()) - set(others):
             worker.kill()  # whatever it is still doing is no longer wanted
         pool.shutdown()
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A new worker inherits this, so that Ctrl-C cannot break into its start-up. Windows has no such mask."""
+    mask = getattr(signal, "pthread_sigmask", None)
+    before = mask and mask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        if mask:
+            mask(signal.SIG_SETMASK, before)
 
 
 @dataclass(frozen=True)

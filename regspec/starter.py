@@ -12,6 +12,7 @@ from regspec.data import files, needs
 from regspec.data.column import Column
 from regspec.data.files.columns import convert
 from regspec.data.files.stored import Request, Stored
+from regspec.data.files.totals import summary_rows
 from regspec.errors import RegspecError, placed
 from regspec.language.printer import spelled_name
 from regspec.options.data import Data
@@ -30,9 +31,8 @@ def starter(path: Path, formula: str | None, encoding: str | None) -> str:
     request = Request(data, needs.mentioned(bare) if formula else (), set)
     stored = files.read(read_data(bare, Path(_NAME)), request)
     columns = _columns(stored, data)
-    totals = stored.size > 1 and files.ends_in_totals({name: one for name, one in columns.items() if one}, {})
-    if totals:
-        columns = {name: one and one.take(np.arange(stored.size - 1)) for name, one in columns.items()}
+    totals = summary_rows(one for one in columns.values() if one)
+    columns = {name: one and one.take(np.delete(np.arange(stored.size), totals)) for name, one in columns.items()}
     usable = {
         name: one
         for name, one in columns.items()
@@ -46,13 +46,13 @@ def starter(path: Path, formula: str | None, encoding: str | None) -> str:
     )
     options = [f"id = {spelled_name(case_id)}"] if case_id else []
     options += [f"encoding = {Text(encoding)}"] if encoding else []
-    options += ["totals = true"] * totals
+    options += ["totals = true"] * bool(len(totals))
     listing = [f"{Name(name)}: {_describe(one)}" for name, one in list(columns.items())[:_MOST_LISTED]]
     listing += [f"and {len(columns) - _MOST_LISTED:,} more"] * (len(columns) > _MOST_LISTED)
     lines = [
         f"title {Text(path.name.partition('.')[0])}",
         "",
-        f"# {counted(stored.size, 'row')}{', the last of them totals,' * totals} with these columns:",
+        f"# {counted(stored.size, 'row')}{', with totals among them,' * bool(len(totals))} with these columns:",
         *(
             line
             for item in listing
@@ -83,12 +83,12 @@ def check(text: str) -> None:
 def _columns(stored: Stored, data: Data) -> dict[str, Column | None]:
     """None for a column that cannot be read at all."""
     with suppress(RegspecError):
-        found = convert(replace(stored, columns=dict(stored.columns)), data, list(stored.columns))[0]
+        found = convert(replace(stored, columns=dict(stored.columns)), data, list(stored.columns))
         return {name: found[name] for name in stored.columns}
     each: dict[str, Column | None] = dict.fromkeys(stored.columns)
     for name in each:
         with suppress(RegspecError):
-            each[name] = convert(stored, data, [name])[0][name]
+            each[name] = convert(stored, data, [name])[name]
     return each
 
 

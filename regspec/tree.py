@@ -178,16 +178,15 @@ class Call(Expr):
 DOT = Constant(".")
 
 
-def with_dot(node: Expr, value: Expr) -> Expr:
-    """`node` with `value` in place of each dot."""
+def substituted(node: Expr, old: Expr, new: Expr) -> Expr:
     match node:
         case Unary():
-            return replace(node, operand=with_dot(node.operand, value))
+            return replace(node, operand=substituted(node.operand, old, new))
         case Chain():
-            return replace(node, operands=tuple(with_dot(operand, value) for operand in node.operands))
+            return replace(node, operands=tuple(substituted(operand, old, new) for operand in node.operands))
         case Call():
-            return replace(node, arguments=tuple(with_dot(argument, value) for argument in node.arguments))
-    return value if node == DOT else node
+            return replace(node, arguments=tuple(substituted(argument, old, new) for argument in node.arguments))
+    return new if node == old else node
 
 
 def binary(left: Expr, operator: str, right: Expr) -> Chain:

@@ -23,7 +23,7 @@ Stamp = dict[Path, tuple[int, int, int] | None]
 
 
 class _SupersededError(Exception):
-    """A later save has made this preview out of date."""
+    """A later save has made this work out of date."""
 
 
 @dataclass
@@ -55,8 +55,10 @@ class _Watcher:
             self.files = [self.path, spec.data.file(self.path)]
             stamp = {path: stamp.get(path, now) for path, now in self.stamp().items()}
             job = runner.Job.of(spec, runner.read_data(spec, self.path))
-            analysis = job.analyse(self.work, release=True)
+            analysis = job.analyse(replace(self.work, progress=self._unless_saved(stamp)), release=True)
             self.last = analysis.results
+        except _SupersededError:
+            return stamp
         except RegspecError as error:
             failure = error
         if self.last and (not failure or page.console.is_terminal):
@@ -75,6 +77,15 @@ class _Watcher:
                 lambda: runs.preview(runner.render(analysis, job.identity, self.request.figures, self.painters, work))
             )
         return stamp
+
+    def _unless_saved(self, stamp: Stamp) -> Callable[[str, int, int], None]:
+        def check(name: str, done: int, total: int) -> None:
+            saved = self.stamp() != stamp
+            self.work.progress(name, total if saved else done, total)
+            if saved:
+                raise _SupersededError
+
+        return check
 
     def _unless_superseded(self) -> Callable[[str, int, int], None]:
         saves = self.saves

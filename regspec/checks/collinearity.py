@@ -52,6 +52,7 @@ def collinearity(options: Collinearity, fit: Fitted) -> CheckResult:
         (term for term in high if term in fit.focus and among_strangers(term) > options.threshold), None
     ):
         size = sizes[worst_focus]
+        terms[label(worst_focus)]["widening"] = size**0.5
         reason = f"VIF {rounded(size, 2)} widens the interval of {label(worst_focus)} {size**0.5:.1f} times"
         return CheckResult("problem", reason, terms=terms)
     why = (

@@ -61,21 +61,29 @@ def influence(options: Influence, fit: Fitted) -> CheckResult:
     # follows the largest of n·k products of two normals; the constants were set by simulation.
     by_chance = np.log(3 * fit.n * len(fit.focus_columns)) / np.sqrt(df) * (1 + 11 / df)
     verdict = grade(shift >= 1 or test.p < options.alpha, shift >= max(1, by_chance))
-    reason = f"case {fit.frame.ids(worst)[0]} moves {column} by {rounded(shift, 2)} standard errors"
-    calm = f"no case moves an estimate over {rounded(shift, 2)} standard errors"
+    repeat = "one repeat of " * (fit.regression.weight_type == "frequency")
+    reason = f"{repeat}case {fit.frame.ids(worst)[0]} moves {column} by {rounded(shift, 2)} standard errors"
+    (extreme,) = fit.frame.ids(largest(values["rstudent"], 1))
+    calm = f"no {'single repeat' if repeat else 'case'} moves an estimate over {rounded(shift, 2)} standard errors"
     if verdict == "ok":
         reason = calm
     elif verdict == "minor" and shift >= 1:
         reason += ", which is usual in so few rows"
     elif verdict == "minor":
-        (case,) = fit.frame.ids(largest(values["rstudent"], 1))
-        reason = f"case {case} is an outlier {cite('bonferroni', test)}, but {calm}"
+        reason = f"case {extreme} is an outlier {cite('bonferroni', test)}, but {calm}"
     counts = {name: int((values[name] > cutoff).sum()) for name, cutoff in cutoffs(options, fit).items()}
     flagged = {
         name: fit.frame.ids(largest(values[name], min(count, _MOST_LISTED))) if count else []
         for name, count in counts.items()
     }
-    sizes = {"largest_shift": shift} | {f"flagged_by_{name}": float(count) for name, count in counts.items()}
+    sizes = {
+        "largest_shift": shift,
+        "relative_leverage": float(values["hat"][worst[0]] * fit.n / fit.solution.basis.rank),
+    } | {f"flagged_by_{name}": float(count) for name, count in counts.items()}
     return CheckResult(
-        verdict, reason, {"bonferroni": test}, sizes=sizes, flagged={"shift": fit.frame.ids(worst)} | flagged
+        verdict,
+        reason,
+        {"bonferroni": test},
+        sizes=sizes,
+        flagged={"shift": fit.frame.ids(worst), "outlier": [extreme]} | flagged,
     )

@@ -12,7 +12,7 @@ from regspec.model.fitted import Fitted
 from regspec.options.checks import Linearity
 from regspec.phrases import listed
 from regspec.results import CheckResult, Test
-from regspec.tree import Call, Expr, Number, binary
+from regspec.tree import Call, Expr, Name, Number, binary
 
 _LADDER = (-2.0, -1.0, -0.5, 0.0, 0.5, 2.0, 3.0)
 # RESET cannot see a curve in a predictor that has no slope. A term's own test counts too when it is this much clearer.
@@ -44,6 +44,7 @@ def linearity(options: Linearity, fit: Fitted) -> CheckResult:
         return CheckResult("ok", f"no curve found {cite(first, tests[first])}{remark}", tests, terms)
     evidence = [squares[name][1] for name in curved[:1]] + ([tests[first]] if first == "reset" else [])
     share, large = max(map(missed_share, evidence), key=lambda pair: pair[::-1])
+    curved = curved or (list(squares) if len(fit.regression.terms.terms) == 1 else [])  # it can be no other
     for name in curved if large else ():
         terms[name.label]["power"] = _rung(name, fit, solution)
     where = f" in {listed(name.label for name in curved)}" * bool(curved)
@@ -54,6 +55,8 @@ def linearity(options: Linearity, fit: Fitted) -> CheckResult:
 
 def straightened(name: Expr, power: float) -> tuple[Expr, str]:
     """The term for a rung of the ladder, and the advice in words. With no rung, it is a square to add."""
+    if np.isnan(power) and not isinstance(name, Name) and "^" in str(name):
+        return name, "a power does not straighten it"
     if np.isnan(power):
         square = Call("I", (binary(name, "^", Number(2)),))
         return square, f"try adding {square}"

@@ -38,6 +38,8 @@ class Column:
     doubt: Doubt | None = None
     # The decimal mark that its numbers had in the file.
     decimal: str = "."
+    # It was stored in float32, as Stata does by default.
+    single: bool = False
 
     @property
     def faulty(self) -> Mask:
@@ -81,6 +83,10 @@ class Column:
         merged = len(by_name) < len(names)
         codes = tuple(by_name.get(level, np.nan) for level in position) if self.codes and not merged else None
         return replace(self, values=values, levels=tuple(position), codes=codes)
+
+    def as_stored(self, values: Floats) -> Floats:
+        """Numbers from the spec as this column would hold them, so that 0.1 equals its own 0.1."""
+        return values.astype(np.float32).astype(float) if self.single else values
 
     def groups(self) -> Indices:
         return dense_codes(self.values)

@@ -17,6 +17,7 @@ def as_factor(column: Column) -> Column:
     values = column.usable
     codes = np.array([0.0, 1.0]) if column.kind == "logical" else np.unique(values[~np.isnan(values)])
     spell = {"logical": lambda code: "true" if code else "false", "date": spellings.iso}.get(column.kind, exact)
+    spell = (lambda code: exact(float(str(np.float32(code))))) if column.single else spell
     positions = np.where(np.isnan(values), np.nan, np.searchsorted(codes, values))
     return Column(positions, "factor", tuple(map(spell, codes.tolist())), tuple(codes.tolist()), faults=column.faults)
 

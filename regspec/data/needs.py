@@ -10,7 +10,7 @@ from regspec.options.models import Model
 from regspec.options.remedies import Nonlinear
 from regspec.options.spec import Spec
 from regspec.phrases import suggestion
-from regspec.tree import Chain, Name
+from regspec.tree import Chain, Name, Text
 
 
 def model_terms(formula: Chain, names: Sequence[str], id_column: str | None) -> Terms:
@@ -52,7 +52,7 @@ def used(spec: Spec, header: Sequence[str]) -> set[str]:
     ]
     for name, made, is_formula in [*_file_columns(spec), *((name, [], True) for name in [options.id, *coded] if name)]:
         if name.name not in known and len(problems.found) < 20:
-            hint = suggestion(name.name, [*header, *made], "columns")
+            hint = _hint(name, [*header, *made])
             problems.add(f"{options.path} has no column {name}", name.at, hint)
         elif not is_formula:
             found.add(name.name)
@@ -64,3 +64,11 @@ def used(spec: Spec, header: Sequence[str]) -> set[str]:
         )
         found |= {name.name for node in (model.formula.operands[0], *terms.variables) for name in columns_in(node)}
     return (found | set(lets)) & known
+
+
+def _hint(name: Name, known: list[str]) -> str:
+    prefix, _, rest = name.name.partition(".")
+    if prefix in ("i", "c") and rest in known:  # Stata's factor and continuous prefixes
+        return f"Did you mean {f'factor({rest})' if prefix == 'i' else rest}?"
+    compared = name.at and name.at.line_text[: name.at.column - 1].rstrip().endswith(("==", "!="))
+    return f"If it is text, write {Text(name.name)}. " * bool(compared) + suggestion(name.name, known, "columns")

@@ -79,10 +79,12 @@ def _common_scale(operator: str, left: Operand, right: Operand) -> tuple[Floats,
         hint = 'Compare a date with one in quotes, such as "2024-01-31", or use year().'
         raise RegspecError(f"only one of {a_text} and {b_text} is a date", b_text.at, hint)
     if a.kind != "factor" and isinstance(b_text, Text):
-        raise RegspecError(f"{a_text} is not text", b_text.at, f"Write {b_text.value} without quotes.")
+        dated = not np.isnan(spellings.dates([b_text.value])[0])
+        hint = "It holds numbers, not dates." if dated else "Compare it with a number or true or false, without quotes."
+        raise RegspecError(f"{a_text} cannot be compared with {b_text}", b_text.at, hint)
     ordered = operator not in ("==", "!=")
     if a.kind != "factor" or b.kind != "factor" or (ordered and a.codes and b.codes):
-        return a.numbers(a_text), b.numbers(b_text)
+        return b.as_stored(a.numbers(a_text)), a.as_stored(b.numbers(b_text))
     if ordered:
         raise RegspecError(f"{a_text} is text, which has no {operator}", a_text.at, f"Write {a_text} in [...].")
     if isinstance(b_text, Text) and not isinstance(a_text, Text) and b_text.value not in a.levels:

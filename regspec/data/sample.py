@@ -82,10 +82,11 @@ def request(spec: Spec) -> Request:
 
 def prepare(spec: Spec, stored: Stored) -> Sample:
     frame = files.to_frame(stored, spec.data, needs.used(spec, stored.names))
-    sample = Sample(frame, stored.size)
-    if spec.data.totals:
-        last = frame.id_text[-1].as_py() if frame.id_text is not None else ""
-        sample = replace(sample, dropped=(LedgerEntry("data", "a row of totals", 1, [last or str(stored.size)]),))
+    whole = replace(frame, rows=np.arange(frame.size))
+    totals = np.isin(whole.rows, frame.rows, invert=True) if spec.data.totals else np.zeros(0, bool)
+    sample = Sample(
+        frame, stored.size, ledger(replace(whole, id_text=None), totals, "data", "totals, or notes below them")
+    )
     centred: list[str] = []
     for step in spec.steps:
         before, sample = len(sample.frame), apply(step, sample)

@@ -49,9 +49,15 @@ def numbers(words: pa.Array, decimal: str) -> Floats:
 
 
 def split_unit(word: str) -> tuple[str, str] | None:
-    """'$1,200' as ('1,200', '$'), and '12 kg' as ('12', 'kg')."""
-    found = _UNIT.fullmatch(word) if len(word) < 60 else None
+    """'$1,200' as ('1,200', '$'), '12 kg' as ('12', 'kg'), and an accountant's '($5)' as ('-5', '$')."""
+    found = _UNIT.fullmatch(re.sub(r"^\(([$€£¥₹].*)\)$", r"-\1", word)) if len(word) < 60 else None
     return (found[1] + found[3], found[2] + found[4]) if found else None
+
+
+def one_unit(units: set[str]) -> bool:
+    """Whether values with these units are on one scale. 12 beside 13 kg is; 37000 beside 53k is not."""
+    multiplied = any(re.fullmatch(r"(?i)\W?(k|m|mn|b|bn|million|%)", unit) for unit in units)
+    return len(units - {""}) < 2 and not (multiplied and "" in units)
 
 
 def days(moment: datetime) -> float:

@@ -39,6 +39,8 @@ class Problem:
     family: str
     link: str
     theta: float = 1.0
+    # The weights say how the rows were sampled, and nothing about each row's distribution.
+    sampled: bool = False
 
     @cached
     def distribution(self) -> Any:
@@ -191,7 +193,8 @@ def _log_likelihood(problem: Problem, mean: Floats, scale: float) -> float:
 
 
 def _probabilities(problem: Problem, mean: Floats, dispersion: float) -> tuple[Floats, Floats]:
-    y, weights, theta = problem.y, problem.weights, problem.theta
+    y, theta = problem.y, problem.theta
+    weights = np.ones(len(y)) if problem.sampled else problem.weights
     if problem.family == "gamma":
         below = special.gammainc(weights / dispersion, weights / dispersion * y / mean)
         return below, below

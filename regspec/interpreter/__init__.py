@@ -105,4 +105,10 @@ def _fit(name: str, spec: Spec, plans: Plans, done: dict[str, Done], work: Work)
     if base and regression is done[base].plan.regression:
         return replace(done[base], plan=plan, inference=inference, refit=False)
     fitted = Fitted(regression, plans.sample, plans.focus[name], stream)
-    return Done(plan, fitted, inference, True, *regression.outcome.origin(regression.frame, regression.rows))
+    return Done(
+        plan,
+        fitted,
+        inference,
+        True,
+        *regression.outcome.origin(regression.frame, regression.rows, plans.sample.definitions),
+    )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from regspec.errors import RegspecError
 from regspec.interpreter import fragility
@@ -23,7 +24,10 @@ def scope(claim: Claim, spec: Spec) -> list[str]:
 def bound(claim: Claim, spec: Spec, columns: Mapping[str, Sequence[str]]) -> Bound:
     """The claim's reading that names a column of some fit in its scope. `columns` lacks the fits that failed."""
     known = [column for name in scope(claim, spec) for column in columns.get(name, ())]
-    options = readings(claim.claim)
+    spelled = {frozenset(column.split(":")): column for column in known}  # b:a is a:b
+    options = [
+        replace(one, column=spelled.get(frozenset(one.column.split(":")), one.column)) for one in readings(claim.claim)
+    ]
     if (found := next((option for option in options if option.column in known), None)) or not known:
         return found or options[0]
     wanted = options[-1].column
@@ -37,7 +41,7 @@ def judge(
 ) -> ClaimResult:
     names = scope(claim, spec)
     limit = bound(claim, spec, {name: list(found) for name, found in meanings.items()})
-    ratio = limit.column != readings(claim.claim)[0].column
+    ratio = limit.value != readings(claim.claim)[0].value
     having = [name for name in names if limit.column in meanings.get(name, {})]
     if ratio:  # a ratio is about the fits whose coefficients are logs of ratios
         having.sort(key=lambda name: not (fits[name].ratio or fits[name].scale.startswith("log(")))

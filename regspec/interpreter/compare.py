@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from regspec.interpreter.analysis import Done
+from regspec.interpreter.answers import answers
 from regspec.model.fitted import Fitted
 from regspec.model.meaning import Meaning, meanings
 from regspec.options.spec import Spec
-from regspec.results import NAN, Answer, CheckResult, FitResult
+from regspec.results import NAN, FitResult
 
 Meanings = dict[str, dict[str, Meaning]]
 
@@ -34,39 +35,17 @@ def across(spec: Spec, fits: dict[str, FitResult], done: dict[str, Done]) -> tup
             reference = fits[first].coefficients[column]
             shift = (own.estimate - reference.estimate) / reference.se if first != name and reference.se > 0 else NAN
             coefficients[column] = replace(own, shift=shift, comparable_with=first, meaning=found[name][column].digest)
-        fits[name] = replace(fits[name], coefficients=coefficients, answers=_answers(name, spec, fits, done[name]))
+        fits[name] = replace(fits[name], coefficients=coefficients, answers=answers(name, spec, fits, done))
     return fits, found
 
 
 def _likelihood_kind(fit: Fitted) -> tuple[object, ...]:
-    """Likelihoods compare only on the same rows, and a density never with a probability or a censored time."""
-    estimator = fit.regression.estimator
+    """Likelihoods compare only on the same rows, and a density never with a probability or a censored time.
+
+    In least squares a weight is a precision, but in a GLM's likelihood it counts the row that many times.
+    """
+    estimator, weights = fit.regression.estimator, fit.regression.w
     discrete = getattr(estimator, "family", "") in ("binomial", "poisson", "negative_binomial")
     observed = getattr(estimator, "observed", None)
-    return hash(fit.frame.rows.tobytes()), discrete, observed and observed[0]
-
-
-def _checks_of(name: str, fits: dict[str, FitResult]) -> dict[str, CheckResult]:
-    base = fits[name].base
-    return fits[name].checks or (_checks_of(base, fits) if base else {})
-
-
-def _answers(name: str, spec: Spec, fits: dict[str, FitResult], done: Done) -> dict[str, Answer]:
-    """For each problem of the fit's model, and each that is new in this fit."""
-    own, model = _checks_of(name, fits), fits[spec.model_of(name)].checks
-    allowed = done.plan.errors.accommodates + done.fitted.regression.estimator.accommodates * (
-        done.fitted.kind != "glm"
-    )
-    found: dict[str, Answer] = {}
-    for check, result in own.items():
-        if "problem" not in (result.verdict, model[check].verdict):
-            continue
-        replaced = result.verdict == "not_assessed" and check in done.fitted.regression.estimator.accommodates
-        found[check] = (
-            "fixed"
-            if result.verdict in ("ok", "minor")
-            else "accommodated"
-            if check in allowed or replaced
-            else "unresolved"
-        )
-    return found
+    repeats = hash(weights.tobytes()) if fit.kind == "glm" and weights is not None else None
+    return hash(fit.frame.rows.tobytes()), discrete, observed and observed[0], repeats

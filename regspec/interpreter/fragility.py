@@ -14,7 +14,7 @@ from regspec.model.plan import Errors, Setting
 from regspec.model.resampled import Bootstrapped
 from regspec.results import Fragility
 
-_POOL, _SMALL = 150, 20_000
+_POOL, _TINY, _SMALL = 150, 60, 20_000
 
 
 def cap_for(n: int) -> int:
@@ -24,13 +24,16 @@ def cap_for(n: int) -> int:
 def search(limit: Bound, fits: dict[str, Done], setting: Setting) -> Fragility:
     """Each refit of a bootstrap costs thousands, so one is searched only if the claim rests on nothing else."""
     quick = {name: done for name, done in fits.items() if not isinstance(done.plan.errors, Bootstrapped)}
-    best = Fragility(cap_for(next(iter(fits.values())).fitted.n))
+    best = Fragility(cap_for(len(next(iter(fits.values())).fitted.each_case)))
     for name, done in (quick or fits).items():
         most = len(best.ids) - 1 if best.ids else best.cap
-        tries = 60 if done.fitted.n <= _SMALL and quick and done.fitted.kind == "linear" else 6
-        for rows in sorted(_candidates(limit, done, most, setting.confidence), key=len)[:tries]:
+        cases, linear = done.fitted.each_case, done.fitted.kind == "linear"
+        tries = 60 if done.fitted.n <= _SMALL and quick and linear else 6
+        # The search's model of another estimator is rough, so in a small sample each case is also tried alone.
+        singles = list(cases[:, None]) if quick and not linear and len(cases) <= _TINY and most else []
+        for rows in [*singles, *sorted(_candidates(limit, done, most, setting.confidence), key=len)[:tries]]:
             if _overturns(limit, done, rows, replace(setting, stream=replace(setting.stream, name=name))):
-                best = Fragility(best.cap, name, done.fitted.n, done.fitted.frame.ids(rows))
+                best = Fragility(best.cap, name, len(cases), done.fitted.frame.ids(rows))
                 break
     return best
 
@@ -57,14 +60,18 @@ def _candidates(limit: Bound, done: Done, most: int, confidence: float) -> Itera
     solution, column, sign = fit.solution, fit.regression.names.index(limit.column), 1 if limit.above else -1
     if solution.exact or most < 1:
         return
-    hat, errors, pull = solution.basis.hat, solution.scores, sign * solution.basis.q @ solution.bread[column]
+    # The repeats of a case go together, as one row of their combined weight.
+    cases = fit.each_case
+    root = np.sqrt(np.diff(cases, append=fit.n))
+    hat, errors = solution.basis.hat[cases] * root**2, solution.scores[cases] * root
+    pull = sign * (solution.basis.q @ solution.bread[column])[cases] * root
     gap = sign * (table["estimate"][column] - limit.value)
     half = sign * (table["estimate"][column] - table["low" if limit.above else "high"][column])
     # Cases that mask each other have small residuals, but they have high leverage for this coefficient.
     levers = largest(np.abs(pull), _POOL)
-    pool = np.union1d(largest(pull * errors / np.where(hat == 1, np.inf, 1 - hat), _POOL), levers)
+    pool = np.union1d(largest(pull * errors / np.where(hat > 1 - 1e-10, np.inf, 1 - hat), _POOL), levers)
     model = _Downdating(
-        solution.basis.q[pool],
+        solution.basis.q[cases[pool]] * root[pool, None],
         errors[pool],
         pull[pool],
         errors,
@@ -78,7 +85,7 @@ def _candidates(limit: Bound, done: Done, most: int, confidence: float) -> Itera
         for removed, moved, widened in model.path(list(np.searchsorted(pool, start)), most, half, confidence):
             if gap - moved - half * widened <= slack and (key := frozenset(removed)) not in seen:
                 seen.add(key)
-                yield pool[removed]
+                yield cases[pool[removed]]
 
 
 class _Downdating:

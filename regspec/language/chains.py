@@ -30,6 +30,7 @@ class _Traits:
     cluster: Name | None
     weights: str | None
     transformed: bool = False
+    censored: bool = False
 
 
 def settle_model(model: Model) -> Model:
@@ -56,7 +57,13 @@ def settle_remedies(models: dict[str, Model], remedies: dict[str, r.Remedy], pro
     parents = dict.fromkeys(models) | {name: remedy.base for name, remedy in remedies.items()}
     _check_links(parents, dict(remedies), "base", problems)
     traits = {
-        name: _Traits("glm" if model.family else LINEAR, str(model.se), model.cluster, model.weight_type)
+        name: _Traits(
+            "glm" if model.family else LINEAR,
+            str(model.se),
+            model.cluster,
+            model.weight_type,
+            censored=bool(model.observed),
+        )
         for name, model in models.items()
     }
     settled = dict(remedies)
@@ -100,6 +107,8 @@ def _check_pairing(remedy: r.Remedy, base: _Traits) -> None:
         raise _refusal(remedy, f"which is a {base.estimator} fit", hint)
     if base.transformed and isinstance(remedy, r.Transform | r.Glm):
         raise _refusal(remedy, "whose outcome is already transformed")
+    if base.censored and isinstance(remedy, r.Glm) and remedy.family != "exponential":
+        raise _refusal(remedy, "whose times are censored", "Only the exponential family allows for that.")
     if base.weights == "estimated" and isinstance(remedy, r.Transform | r.Glm | r.Wls):
         raise _refusal(remedy, "whose weights were estimated for another variance", "Make wls the last step.")
     if base.weights == "sampling" and isinstance(remedy, r.Wls | r.Mixed | r.RobustRegression):
@@ -139,7 +148,9 @@ def _settle(remedy: r.Remedy, base: _Traits) -> tuple[r.Remedy, _Traits]:
         case r.Mixed():
             return remedy, replace(base, estimator="mixed", errors="classical", cluster=remedy.group)
         case r.Glm():
-            return replace(remedy, link=remedy.link or LINKS[remedy.family][0]), replace(base, estimator="glm")
+            return replace(remedy, link=remedy.link or LINKS[remedy.family][0]), replace(
+                base, estimator="glm", censored=base.censored or bool(remedy.observed)
+            )
         case r.Estimator():
             return remedy, replace(base, estimator=remedy.method)
     return remedy, base

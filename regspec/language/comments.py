@@ -10,6 +10,9 @@ from regspec.errors import Source
 from regspec.language import parser
 
 _BLANK_AFTER = re.compile(r".*\n[^\S\n]*\n")
+_BLOCK_ENDS = re.compile(r"(?:#.*\n\s*)+\}")
+# A list is printed on one line, so a comment on one of its items has to name the item.
+_LIST_ITEM = re.compile(r'- ([^:]+)|([\w.]+|"[^"]*"),')
 
 
 @dataclass
@@ -39,11 +42,14 @@ def attach(source: Source, anchors: list[tuple[int, Hashable]]) -> Comments:
             bisect_left(offsets, line_start),
             bisect_left(offsets, offset),
         )
-        if offset < header_end:
+        if offset < header_end or comment.startswith("# yaml-language-server:"):
             found.header += [comment, ""] if _BLANK_AFTER.match(text, offset) else [comment]
         elif first < after and anchors[first][1] not in found.beside:
             found.beside[anchors[first][1]] = comment
         elif after and before and not before.endswith(":"):  # on a later line of the same thing
+            item = _LIST_ITEM.fullmatch(before)
+            found.above[anchors[after - 1][1]].append(f"{comment} ({item[1] or item[2]})" if item else comment)
+        elif after and not before and _BLOCK_ENDS.match(text, offset) and not source.is_yaml:
             found.above[anchors[after - 1][1]].append(comment)
         else:
             group = found.above[anchors[after][1]] if after < len(anchors) else found.footer

@@ -32,8 +32,12 @@ _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": ope
 
 
 def expression(scalar: Scalar) -> Expr:
-    locate = _locator(scalar)
-    return _build(parse_tree(_one_line(scalar.text), "value", locate), locate)
+    locate, text = _locator(scalar), _one_line(scalar.text)
+    # YAML folds a long value into one line, where a comment would swallow all that follows it.
+    if scalar.at.source.is_yaml and text.count("#") < scalar.text.count("#"):
+        start = next(place for place, character in enumerate(scalar.text) if character == "#" != text[place])
+        raise RegspecError("YAML has no comments inside a value", locate(start), "Move it above the key.")
+    return _build(parse_tree(text, "value", locate), locate)
 
 
 def unquote(text: str) -> str:
@@ -61,7 +65,9 @@ def constant(node: Expr) -> float:
 
 def _one_line(text: str) -> str:
     """Comments and line ends as spaces, since a value that spans lines is still one expression."""
-    quoted_or_skipped = r"""("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`\n]*`)|#[^\n]*|\n"""
+    quoted_or_skipped = (
+        r"""("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`\n]*`)|(?:(?<![\w)`#])#|#(?!#*[\w(`]))[^\n]*|\n"""
+    )
     return re.sub(quoted_or_skipped, lambda found: found[1] or " " * len(found[0]), text)
 
 
@@ -104,6 +110,9 @@ def _build(tree: Tree[Token], locate: Locate) -> Expr:
             return Level(parts[0], unquote(level) if re.fullmatch(r"([\"']).*\1", level) else level, at=at)
         case "unary":
             return Unary(symbols[0], parts[0], at=at)
+    digits = "-".join(str(branch.children[0]) for branch in branches if branch.data == "number")
+    if symbols == ("-", "-") and re.fullmatch(r"\d{4}-\d\d-\d\d", digits):
+        raise RegspecError(f"{digits} would be a subtraction", at, f'For a date, write "{digits}".')
     first = parts[0]
     if isinstance(first, Chain) and symbols[0] in LEFT_ASSOCIATIVE and first.precedence == PRECEDENCE[symbols[0]]:
         return Chain(first.operators + symbols, first.operands + parts[1:], at=at)  # (a + b) + c is a + b + c

@@ -65,6 +65,8 @@ class _Algebra:
                 return self.remove([], operand)
             case Chain(("^",), (base, power)):
                 return self.power(node, base, power)
+            case Chain(("*" | "/", *_), operands) if any(isinstance(operand, Number) for operand in operands):
+                pass
             case Chain(operators, operands) if operators[0] in "+-*/:":
                 found = self.terms(operands[0])
                 for operator, operand in node.steps:

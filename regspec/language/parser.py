@@ -14,9 +14,16 @@ from regspec.errors import Position, RegspecError
 Locate = Callable[[int], Position]
 
 _OPERATORS = {"TILDE", "OR", "AND", "NOT", "IN", "COMPARE", "SIGN", "TIMES", "COLON", "POWER", "EQUAL"}
+# The same, matched at the start of the line.
+_LINE_HINTS = {
+    r"(\*|//) ": "A comment starts with #.",
+    r"keep +if\b": "Leave out the if.",
+    r"(reg|regress|logit|model) +[\w.]+ +[\w.]+(?!.*~)": "Write a model as model y ~ x + z.",
+}
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 # Habits from R, YAML and word processors, matched at the point where parsing stopped.
 _HINTS = {
+    r"#": "For an interaction, write a * b or a:b. Before a comment, put a space.",
     r"%in%": "Write x in [a, b].",
     r"[“”‘’]": "Use straight quotes.",
     r"[\"'`]": "Close the quote on the same line.",
@@ -82,7 +89,9 @@ def _explain(error: UnexpectedInput, text: str, locate: Locate) -> RegspecError:
     if not isinstance(error, UnexpectedCharacters):
         opened = _unclosed(text if ended else text[:offset])
         if opened is not None and (ended or (text[opened] != "{" and "\n" in text[opened:offset])):
-            return RegspecError(f"this {text[opened]} is not closed", locate(opened), f"Add {_CLOSERS[text[opened]]}.")
+            at = locate(opened)
+            split = " Inside { } or [ ], YAML ends a value at a comma unless it is in quotes." * at.source.is_yaml
+            return RegspecError(f"this {text[opened]} is not closed", at, f"Add {_CLOSERS[text[opened]]}.{split}")
     if ended or text[offset] == "\n":
         end = len(text.rstrip()) if ended else offset
         return RegspecError("something is missing here", locate(end), "Finish the line, or remove its last part.")
@@ -96,6 +105,8 @@ def _explain(error: UnexpectedInput, text: str, locate: Locate) -> RegspecError:
             hint = "A name, a number or a bracket should come first."
         elif error.token.type == "STRING":
             hint = "A comma or an operator should come first."
+    line = text[text.rfind("\n", 0, offset) + 1 :]
+    hint = next((habit for pattern, habit in _LINE_HINTS.items() if re.match(pattern, line)), hint)
     return RegspecError(f"unexpected {found}", locate(offset), hint)
 
 

@@ -65,7 +65,9 @@ def _complete(model: Model, step: str, sample: Sample, variables: list[Expr]) ->
     problems, gaps = Problems(), dict[Expr, Mask]()
     for name in filter(None, [*variables, model.weights, model.offset, model.observed, model.order, model.cluster]):
         with problems.gathering():
-            missing = (grouping if name is model.cluster else evaluate)(name, sample.frame).missing
+            missing = (grouping if name is model.cluster or name is model.order else evaluate)(
+                name, sample.frame
+            ).missing
             gaps |= {name: missing} if missing.any() else {}
     problems.raise_any()
     left = np.ones(len(sample.frame), bool)

@@ -49,6 +49,10 @@ class Quantile(Estimator):
     def accommodates(self) -> tuple[str, ...]:
         return ("variance", "normality", "influence")
 
+    def scale(self, outcome: str) -> str:
+        """The median stands in for the mean. Another quantile answers another question."""
+        return outcome if self.tau == 0.5 else f"quantile {self.tau:g} of {outcome}"
+
     def title(self, regression: Regression) -> str:
         return "median regression" if self.tau == 0.5 else f"regression of quantile {self.tau:g}"
 
@@ -63,12 +67,12 @@ class Mixed(Estimator):
     name = "mixed"
     has_case_measures: ClassVar[bool] = False
     group: Expr
-    groups: Column
+    column: Column
     slopes: Mapping[Expr, Column]
 
     @property
-    def accommodates(self) -> tuple[str, ...]:
-        return ("independence",)
+    def groups(self) -> Column:
+        return self.column
 
     def describe(self, regression: Regression) -> str:
         return f"{super().describe(regression)} + ({' + '.join(['1', *map(str, self.slopes)])} | {self.group})"

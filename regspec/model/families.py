@@ -33,7 +33,8 @@ class Glm(Estimator):
         return ("variance", "normality")
 
     def title(self, regression: Regression) -> str:
-        return f"{self.family}, {self.link} link"
+        extras = [f"censored unless {self.observed[0]}"] if self.observed else []
+        return ", ".join([self.family, f"{self.link} link", *extras])
 
     def scale(self, outcome: str) -> str:
         offset = f", less {self.offset[0]}" if self.offset else ""
@@ -44,7 +45,7 @@ class Glm(Estimator):
 
     def describe(self, regression: Regression) -> str:
         offset = f" + offset({self.offset[0]})" if self.offset else ""
-        return f"{super().describe(regression)}{offset} ({self.family}, {self.link} link)"
+        return f"{super().describe(regression)}{offset} ({self.title(regression)})"
 
     def check_outcome(self, regression: Regression) -> None:
         y, name = regression.y, regression.outcome.label
@@ -65,10 +66,14 @@ class Glm(Estimator):
     def _problem(self, regression: Regression) -> glm.Problem:
         basis, y = regression.factorised(None), regression.y
         self.check_outcome(regression)
-        weights = np.ones(len(y)) if regression.w is None else regression.w
+        weights, sampled = (
+            np.ones(len(y)) if regression.w is None else regression.w,
+            regression.weight_type == "sampling",
+        )
+        weights = weights / weights.mean() if sampled else weights  # their total says nothing about the dispersion
         offset = regression.pick(self.offset[1].values) if self.offset else np.zeros(len(y))
         if self.family != "exponential":
-            return glm.Problem(basis, y, weights, offset, self.family, self.link)
+            return glm.Problem(basis, y, weights, offset, self.family, self.link, sampled=sampled)
         # Censored exponential times have the likelihood of Poisson events with time as exposure, and opposite signs.
         events = regression.pick(self.observed[1].values) if self.observed else np.ones(len(y))
         return glm.Problem(basis, events, weights, np.log(y) - offset, "poisson", "log")
@@ -117,10 +122,10 @@ def _as_times(solution: Solution, problem: glm.Problem, times: Floats) -> Soluti
 
 
 def with_family(options: FamilyOptions, base: Regression, step: str) -> Callable[[Regression], Regression]:
-    """How a model or a glm remedy changes a regression. A GLM base hands on its offset."""
+    """How a model or a glm remedy changes a regression. A GLM base hands on its offset and its censoring."""
     assert options.family and options.link
     offset = base.estimator.offset if isinstance(base.estimator, Glm) else None
-    observed = None
+    observed = base.estimator.observed if isinstance(base.estimator, Glm) else None
     if options.offset:
         column = evaluate(options.offset, base.frame)
         offset = options.offset, replace(column, values=column.numbers(options.offset))

@@ -68,7 +68,7 @@ class Fitted:
         solution = self.solution
         if self.regression.weight_type != "sampling" or self.regression.w is None:
             return self.cases
-        root = np.sqrt(self.regression.w)
+        root = np.sqrt(self.regression.w / (self.regression.w.mean() if self.kind == "glm" else 1))
         deviances = None if solution.deviances is None else solution.deviances / root
         return Cases(replace(solution, scores=solution.scores / root, deviances=deviances))
 

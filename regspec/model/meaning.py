@@ -36,7 +36,8 @@ def meanings(fit: Fitted, origin: str) -> dict[str, Meaning]:
     scale = regression.estimator.scale(regression.outcome.label)
     if fit.kind == "nonlinear":
         return dict.fromkeys(regression.names, Meaning(scale, scale, ""))
-    if getattr(regression.estimator, "link", "") == "inverse":  # the one link that decreases
+    # Neither the one link that decreases nor a tail's quantile shares the outcome's signs.
+    if getattr(regression.estimator, "link", "") == "inverse" or getattr(regression.estimator, "tau", 0.5) != 0.5:
         origin = scale
     sources = {term: fit.sample.term_sources(term) for term in design.spans}
     smooths = {(name,): fit.sample.term_sources((name,)) for name in getattr(regression.estimator, "smooths", ())}
@@ -94,19 +95,20 @@ def readings(fit: Fitted) -> dict[str, str]:
     outcome, base = _unlogged(regression.outcome.expression, fit.sample)
     if regression.outcome.power is not None or fit.kind in ("glm", "nonlinear"):
         return {}
-    sources = [fit.sample.term_sources(term) for term in regression.terms.terms]
+    sources = {term: fit.sample.term_sources(term) for term in regression.terms.terms}
     for term in fit.focus:
-        if len(term) > 1 or sum(fit.sample.term_sources(term) <= other for other in sources) > 1:
+        (predictor, own_base), (part, *others) = _unlogged(term[0], fit.sample), regression.design.coded[term]
+        against_reference = part.contrasts and part.column.coding == "treatment"
+        if others or not (base or own_base) or not (against_reference or part.column.kind in ("number", "date")):
             continue
-        (predictor, own_base), kind = _unlogged(term[0], fit.sample), regression.variables[term[0]].kind
-        for column in regression.design.spans[term] if (base or own_base) and kind != "basis" else ():
-            name, change = regression.names[column], fit.solution.estimates[column]
-            if np.isnan(change) or regression.variables[term[0]].coding != "treatment":
-                continue
-            change *= math.log(2, own_base) if own_base else 1
-            step = (
-                f"doubling {predictor}" if own_base else f"1 more {predictor}" if kind in ("number", "date") else name
+        if sum(sources[term] <= other for other in sources.values()) > 1:
+            continue
+        for column in (column for column in regression.design.spans[term] if fit.solution.basis.kept[column]):
+            name, change = (
+                regression.names[column],
+                fit.solution.estimates[column] * (math.log(2, own_base) if own_base else 1),
             )
+            step = name if against_reference else f"doubling {predictor}" if own_base else f"1 more {predictor}"
             size = f"{rounded(abs(np.expm1(change * math.log(base))) * 100)}%" if base else rounded(abs(change))
             found[name] = f"{step} goes with {size} {'higher' if change > 0 else 'lower'} {outcome}"
     return found
@@ -115,6 +117,10 @@ def readings(fit: Fitted) -> dict[str, str]:
 def _unlogged(node: Expr, sample: Sample) -> tuple[str, float | None]:
     """What is inside a log and the log's base, looking through one `let`."""
     inner = sample.definitions.get(node.name, node) if isinstance(node, Name) else node
-    if isinstance(inner, Call) and inner.function in _LOG_BASES and len(inner.children) == 1:
-        return inner.children[0].label, _LOG_BASES[inner.function]
-    return node.label, None
+    if not (isinstance(inner, Call) and inner.function in _LOG_BASES and len(inner.children) == 1):
+        return node.label, None
+    # After `let y = log(y)`, what is inside log(y) is no longer the file's y.
+    logged_twice = inner is node and _unlogged(inner.children[0], sample)[1]
+    return str(sample.definitions.get(inner.children[0].label, inner.children[0])) if logged_twice else inner.children[
+        0
+    ].label, _LOG_BASES[inner.function]

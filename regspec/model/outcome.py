@@ -1,5 +1,7 @@
 """The left side of a formula."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +15,7 @@ from regspec.errors import Position, RegspecError
 from regspec.fit import boxcox
 from regspec.options.functions import columns_in, uses_other_rows
 from regspec.phrases import listed, suggestion
-from regspec.tree import Expr, Name, Text
+from regspec.tree import Expr, Name, Text, substituted
 
 
 @dataclass(frozen=True)
@@ -67,24 +69,41 @@ class Outcome:
         varying, constant = boxcox.transformed(values, power)
         return replace(self, column=derived(varying, self.expression, [self.column]), power=power, constant=constant)
 
-    def origin(self, frame: Frame, rows: Indices) -> tuple[str, float]:
+    def origin(self, frame: Frame, rows: Indices, definitions: Mapping[str, Expr]) -> tuple[str, float]:
         """What the outcome is an increasing function of, and the log Jacobian of that function over these rows."""
-        names = set(columns_in(self.expression))
-        jacobian = 0.0
-        if self.power is not None:
-            jacobian = (self.power - 1) * float(np.log(evaluate(self.expression, frame).values[rows]).sum())
         if self.event is not None:
             return self.label, 0.0
-        if isinstance(self.expression, Name) or len(names) != 1 or uses_other_rows(self.expression):
-            return self.expression.label, jacobian
-        (name,), sample = names, frame.take(rows)
-        if (raw := sample.column(name, ("type",))).kind != "number":
-            return self.expression.label, jacobian
+        sample, expression, jacobian = frame.take(rows), self.expression, 0.0
+        if self.power is not None:
+            jacobian = (self.power - 1) * float(np.log(evaluate(expression, sample).values).sum())
+        for name in columns_in(self.expression):  # look through a `let` on a column that no `let` has changed
+            made = definitions.get(name.name, name)
+            inputs = {one.name for one in columns_in(made)}
+            if len(inputs) == 1 and inputs.isdisjoint(definitions) and not uses_other_rows(made):
+                expression = substituted(expression, name, made)
+        return next(
+            (
+                (name, jacobian + more)
+                for one in (expression, self.expression)
+                for name, more in _unwrapped(one, sample)
+            ),
+            (self.expression.label, jacobian),
+        )
 
-        def at(values: Floats) -> Floats:
-            return Scope(sample, bound={name.name: Column(values)}).evaluate(self.expression).values
 
-        order, step = np.argsort(raw.values), 1e-5 * np.where(raw.values == 0, 1, np.abs(raw.values))
-        if (np.sign(np.diff(at(raw.values)[order])) != np.sign(np.diff(raw.values[order]))).any():
-            return self.expression.label, jacobian
-        return name.label, jacobian + float(np.log((at(raw.values + step) - at(raw.values - step)) / (2 * step)).sum())
+def _unwrapped(expression: Expr, sample: Frame) -> Iterator[tuple[str, float]]:
+    """If the expression rises with one column in these rows, that column and the log Jacobian, by differences."""
+    names = set(columns_in(expression))
+    if isinstance(expression, Name) or len(names) != 1 or uses_other_rows(expression):
+        return
+    (name,) = names
+    if (raw := sample.column(name, ("type", "case", "missing"))).kind != "number":
+        return
+
+    def at(values: Floats) -> Floats:
+        return Scope(sample, bound={name.name: Column(values)}).evaluate(expression).values
+
+    order, step = np.argsort(raw.values), 1e-5 * np.where(raw.values == 0, 1, np.abs(raw.values))
+    with suppress(RegspecError):  # a column of 0 and 1 that is used as a condition has no values in between
+        if (np.sign(np.diff(at(raw.values)[order])) == np.sign(np.diff(raw.values[order]))).all():
+            yield name.label, float(np.log((at(raw.values + step) - at(raw.values - step)) / (2 * step)).sum())

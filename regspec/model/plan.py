@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from regspec.data.column import Column
 from regspec.fit.boxcox import Profile
 from regspec.fit.covariance import Covariance
 from regspec.fit.inference import Inference, wald
 from regspec.fit.resampling import Stream
 from regspec.model.regression import Regression
+from regspec.tree import Expr
 from regspec.work import Work
 
 Revise = Callable[[Regression], Regression]
@@ -31,6 +33,16 @@ class Errors:
     @property
     def accommodates(self) -> tuple[str, ...]:
         return ()
+
+    @property
+    def groups(self) -> Column | None:
+        """The clusters that they allow for."""
+        return None
+
+    @property
+    def order(self) -> Expr | None:
+        """The order along which they allow rows to be correlated."""
+        return None
 
     def complete(self, regression: Regression, step: str) -> Regression:
         """Without the rows that lack a cluster, an order or whatever else these errors need."""

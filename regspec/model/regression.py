@@ -40,6 +40,11 @@ class Estimator:
         """The checks whose failure does not harm it."""
         return ()
 
+    @property
+    def groups(self) -> Column | None:
+        """The groups whose rows it allows to be alike."""
+        return None
+
     def title(self, regression: "Regression") -> str:
         if regression.weights is None:
             return "least squares"

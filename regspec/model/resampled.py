@@ -39,8 +39,11 @@ class Bootstrapped(Errors):
 
     @property
     def accommodates(self) -> tuple[str, ...]:
-        unequal = () if self.options.resample == "residuals" else ("variance",)
-        return (*unequal, "normality", *(["independence"] if self.cluster else []))
+        return ("normality",) if self.options.resample == "residuals" else ("variance", "normality")
+
+    @property
+    def groups(self) -> Column | None:
+        return self.cluster[1] if self.cluster else None
 
     def complete(self, regression: Regression, step: str) -> Regression:
         return regression.complete(filter(None, (self.cluster, self.strata)), step)

@@ -6,7 +6,7 @@ import numpy as np
 
 from regspec.data.column import Column
 from regspec.data.design import INTERCEPT
-from regspec.data.evaluate import evaluate, grouping
+from regspec.data.evaluate import grouping
 from regspec.data.frame import Frame
 from regspec.errors import FitError, RegspecError
 from regspec.fit import clusters, covariance
@@ -49,7 +49,7 @@ class Dependent(Errors):
 
     @property
     def accommodates(self) -> tuple[str, ...]:
-        return ("variance", "independence")
+        return ("variance",)
 
     def complete(self, regression: Regression, step: str) -> Regression:
         return regression.complete([(self.name, self.column)], step)
@@ -57,6 +57,10 @@ class Dependent(Errors):
 
 @dataclass(frozen=True)
 class Clustered(Dependent):
+    @property
+    def groups(self) -> Column:
+        return self.column
+
     def covariance(self, regression: Regression) -> Covariance:
         groups = self.column.take(regression.rows).groups()
         return clusters.clustered(regression.solution, groups, self.kind, regression.estimator.name == "linear")
@@ -87,6 +91,10 @@ def few_clusters(count: int, enough: int) -> tuple[str, ...]:
 class Serial(Dependent):
     lags: int | None
 
+    @property
+    def order(self) -> Expr:
+        return self.name
+
     def last_lag(self, regression: Regression) -> int:
         return int(4 * (len(regression.rows) / 100) ** (2 / 9)) if self.lags is None else self.lags
 
@@ -106,7 +114,7 @@ class Serial(Dependent):
 
 def order_column(name: Expr, frame: Frame) -> Column:
     """Text has a usable order only if it was declared, or sorts as time does (2020-01, 2020Q1)."""
-    column = evaluate(name, frame)
+    column = grouping(name, frame)
     alphabetical = list(column.levels) == sorted(column.levels, key=str.casefold) and not column.codes
     if (
         column.kind == "factor"

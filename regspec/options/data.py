@@ -1,6 +1,7 @@
 """The data file and the steps that prepare it."""
 
 import codecs
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -27,7 +28,7 @@ class Data(Record):
 
     def file(self, spec: Path) -> Path:
         """Either slash separates folders, so that a spec written on Windows runs anywhere."""
-        return spec.parent / self.path.replace("\\", "/")
+        return spec.parent / os.path.expanduser(self.path.replace("\\", "/"))  # noqa: PTH111 (Path's raises)
 
     @property
     def delimiter(self) -> str | None:

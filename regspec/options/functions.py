@@ -77,6 +77,10 @@ def arguments(call: Call) -> dict[str, Expr]:
         raise RegspecError(f"unknown function {call.function}", call.at, hint)
     signature = FUNCTIONS[call.function]
     usage = f"Write {signature.usage(call.function)}."
+    if call.function in ("min", "max") and len(call.arguments) > 1:
+        usage += " To compare two values in each row, use if_else."
+    if "na.rm" in dict(call.keywords):
+        usage = "Leave it out: missing values are always ignored."
     positional = signature.required + signature.optional
     if not call.arguments if signature.variadic else len(call.arguments) > len(positional):
         raise RegspecError(f"{call.function} has the wrong number of arguments", call.at, usage)

@@ -18,6 +18,7 @@ FigureName = Literal[
     "residuals_fitted",
     "residuals_predictors",
     "added_variable",
+    "added_variable_by_group",
     "component_residual",
     "pairs",
     "scale_location",

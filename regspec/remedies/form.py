@@ -12,7 +12,7 @@ from regspec.model.regression import Regression
 from regspec.options.record import Record
 from regspec.options.remedies import Respecify, Transform
 from regspec.remedies.context import Context
-from regspec.tree import DOT, Call, Expr, Number, Unary, binary, with_dot
+from regspec.tree import DOT, Call, Expr, Number, Unary, binary, substituted
 
 _POWERS = {"log": 0.0, "sqrt": 0.5, "inverse": -1.0, "boxcox": 0.0}
 
@@ -52,7 +52,7 @@ def new_outcome(left: Expr, options: Record, base: Regression) -> Outcome:
         return base.outcome
     if base.outcome.power is not None and DOT in left.walk():
         raise options.refuse("formula", "a Box-Cox outcome cannot be transformed again")
-    expression = with_dot(left, base.outcome.expression)
+    expression = substituted(left, DOT, base.outcome.expression)
     return Outcome(expression, evaluate(expression, base.frame)).as_numbers(base.rows, None, options.at, False)
 
 

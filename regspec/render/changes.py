@@ -22,7 +22,8 @@ class Section:
 
 def sections(diff: Diff) -> list[Section]:
     if not diff.changes:
-        return [Section("The analysis and its results are the same.", diff.notes)]
+        same = "No difference was found." if diff.notes else "The analysis and its results are the same."
+        return [Section(same, diff.notes)]
     shown = diff.estimates
     if len(shown) > _MOST_ROWS:
         largest = sorted(shown, key=lambda one: -abs(one.shift) if math.isfinite(one.shift) else 0)[:_MOST_ROWS]

@@ -22,7 +22,7 @@ from regspec.render.figures.reading import HOW_TO_READ
 from regspec.render.pasting import pasteable
 from regspec.render.table import Cell, Table
 from regspec.render.templating import fill
-from regspec.render.writeup import TESTS
+from regspec.render.writeup.apa import TESTS
 from regspec.results import ORIGINAL, CheckResult
 
 # The figure that shows whether a remedy worked.
@@ -128,10 +128,15 @@ def _tests(found: CheckResult) -> Table:
             f"{value:.10g}" for key in ("df", "df2") if math.isfinite(value := round(values.get(key, math.nan), 1))
         )
         p = [p_value(values["p"]).removeprefix("p ").removeprefix("= ")] if "p" in values else []
-        return [name, rounded(values.get("statistic", values.get("vif", math.nan))), df, *p]
+        return [name, rounded(values["statistic"]), df, *p]
 
     if not found.tests:
-        return Table(["Term", "VIF", "df"], [row(term, values) for term, values in list(found.terms.items())[:30]])
+        vifs = [(term, one["vif"], one["df"]) for term, one in list(found.terms.items())[:30] if "vif" in one]
+        if all(df == 1 for _, _, df in vifs):
+            return Table(["Term", "VIF"], [[term, rounded(vif)] for term, vif, _ in vifs])
+        return Table(
+            ["Term", "VIF, as GVIF^(1/df)", "df"], [[term, rounded(vif ** (1 / df)), df] for term, vif, df in vifs]
+        )
     names = {test: TESTS[test][0].removeprefix("the ").removeprefix("a ") for test in found.tests}
     rows = [
         row(f"{name[0].upper()}{name[1:]} ({TESTS[test][1]})", vars(found.tests[test]))

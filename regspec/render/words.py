@@ -66,7 +66,7 @@ def what_fit_does(name: str, results: Results) -> str:
             f"lambda from {rounded(fit.parameters['lambda_low'], 2)} to {rounded(fit.parameters['lambda_high'], 2)}"
         )
     if fit.against_base and not math.isnan(fit.against_base.p):
-        parts.append(f"against {fit.base} {test_text(fit.against_base)}")
+        parts.append(f"against {fit.base} {test_text(fit.against_base)}" + " (classical)" * (fit.errors != "classical"))
     if (rival := fit.aic_comparable_with) and rival != name and fit.formula != base.formula:
         change = fit.aic_original_scale - results.fits[rival].aic_original_scale
         parts.append(f"AIC {abs(change):,.1f} {'above' if change > 0 else 'below'} {rival}")
@@ -108,6 +108,25 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:].rstrip(".") + "."
 
 
+def side(one: Coefficient) -> int | None:
+    """Whether the interval lies above zero, below it or across it. None if there is no interval."""
+    return (one.low > 0) - (one.high < 0) if math.isfinite(one.low) else None
+
+
+def dissenting(block: Block) -> dict[str, list[str]]:
+    """The fits whose interval lies otherwise than the first's, by how it lies."""
+    null, first, found = "1" if block.ratio else "0", side(next(iter(block.rows.values()))), dict[str, list[str]]()
+    for name, one in block.rows.items():
+        if first is not None and (own := side(one)) is not None and own != first:
+            found.setdefault(f"{('includes', 'is above', 'is below')[own]} {null}", []).append(name)
+    return found
+
+
+def r_squared_name(fit: FitResult) -> str:
+    """Without an intercept, it is measured from zero and not from the mean."""
+    return "R²" if "(Intercept)" in fit.coefficients else "uncentred R²"
+
+
 def block_text(block: Block, results: Results) -> str:
     """The estimate in the first fit, and how far the others stray from it."""
     (name, first), *others = ((name, scaled(one, block.ratio)) for name, one in block.rows.items())
@@ -121,7 +140,8 @@ def block_text(block: Block, results: Results) -> str:
         for pick in (min, max)
         if others
     ]
-    return text + (f" The other fits give {' to '.join(dict.fromkeys(ends))}." if ends else "")
+    text += f" The other fits give {' to '.join(dict.fromkeys(ends))}." if ends else ""
+    return text + "".join(f" But the interval {how} in {listed(names)}." for how, names in dissenting(block).items())
 
 
 def claim_text(claim: ClaimResult) -> str:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 from regspec.changes import Part
 from regspec.errors import Problems, RegspecError
-from regspec.language.chains import settle_remedies
+from regspec.language.chains import in_order, settle_remedies
 from regspec.lazy import cached
+from regspec.options.remedies import Remedy
 from regspec.options.spec import Spec
 from regspec.review.sides import Side
 from regspec.runner import Job
@@ -46,23 +47,30 @@ class Replay:
     def _spec_after(self, step: str) -> Spec:
         a, b, reached = self.a.spec, self.b.spec, ORDER.index(step)
         models = b.models if reached >= 2 else a.models
-        # A remedy's inherited options are settled again for its new model. One that no longer suits it is left out.
         remedies = {name: one for name, one in a.remedies.items() if a.model_of(name) in models and name not in models}
-        remedies = settle_remedies(models, remedies, problems := Problems())
-        return replace(
-            b,
-            steps=b.steps if reached >= 1 else a.steps,
-            models=models,
-            remedies={} if problems.found else remedies,
-            checks={},
-        )
+        return replace(b, steps=b.steps if reached >= 1 else a.steps, models=models, remedies=remedies, checks={})
 
     def _estimates(self, spec: Spec) -> Estimates:
+        """A remedy that does not suit this stage is left out, with those built on it."""
+        if self._content is None:
+            return {}
+        if found := self._attempt(spec, spec.remedies):
+            return found
+        chains: dict[str, dict[str, Remedy]] = {}
+        found = self._attempt(spec, {})
+        for name in (name for name in in_order(spec.parents()) if name in spec.remedies and found):
+            chains[name] = chains.get(spec.remedies[name].base, {}) | {name: spec.remedies[name]}
+            found |= self._attempt(spec, chains[name])
+        return found
+
+    def _attempt(self, spec: Spec, remedies: dict[str, Remedy]) -> Estimates:
         from regspec import interpreter
 
-        for attempt in (spec, replace(spec, remedies={})) if self._content is not None else ():
-            with suppress(RegspecError):
-                return interpreter.estimates(attempt, Job.of(attempt, self._content or b"", self.b.data).stored())
+        # Inherited options are settled again for the new model.
+        spec = replace(spec, remedies=settle_remedies(spec.models, remedies, problems := Problems()))
+        with suppress(RegspecError):
+            problems.raise_any()
+            return interpreter.estimates(spec, Job.of(spec, self._content or b"", self.b.data).stored())
         return {}
 
     def parts(self, fit: str, column: str, before: float, after: float) -> list[Part]:

@@ -4,9 +4,12 @@ import math
 from collections.abc import Iterator
 
 from regspec.changes import Change, Diff, Moved
+from regspec.options.data import Let
+from regspec.options.functions import columns_in
+from regspec.options.spec import Spec
 from regspec.phrases import counted, listed, named
 from regspec.render.words import interval
-from regspec.results import FORMAT, ORIGINAL, ClaimResult, Coefficient, Results
+from regspec.results import FORMAT, ORIGINAL, Coefficient, Results
 from regspec.review.attribution import Replay
 from regspec.review.sides import Side
 from regspec.review.wording import spec_changes
@@ -20,11 +23,11 @@ def diff(a: Side, b: Side) -> Diff:
         a.recorded = b.recorded = a.recorded or b.results
     before, after, replay = a.results, b.results, Replay(a, b)
     estimates = list(_estimates(before, after, replay))
-    changes = [Change("conclusion", text) for text in _conclusions(before, after, estimates)]
+    changes = [Change("conclusion", text) for text in (*_claims(a, b), *_conclusions(before, after, estimates))]
     changes += [Change("estimate", text) for one in estimates if (text := _movement(one))]
     changes += [Change("analysis", text) for text in analysis_changes(a, b)]
-    changes += _rows(a, b)
-    notes = [*a.notes, *b.notes]
+    changes += [*_rows(a, b), *_sizes(before, after)]
+    notes = [*a.notes, *b.notes, *_redefined(a.spec, b.spec)]
     if not replay.possible:
         notes.append(f"The shifts could not be split between the changes, as the data of {b.label} is not here.")
     if software := [name for name in b.versions if a.versions.get(name) != b.versions[name]]:
@@ -37,7 +40,25 @@ def analysis_changes(a: Side, b: Side) -> list[str]:
     data = (
         [] if a.same_data(b) else ["the data file changed" + f", from {old:,} to {counted(new, 'row')}" * (old != new)]
     )
-    return [*data, *spec_changes(a.spec, b.spec, a.results, b.results)]
+    if a.unlocked or b.unlocked:
+        return [*data, *spec_changes(a.unlocked or a.spec, b.unlocked or b.spec)]
+    return [*data, *spec_changes(a.spec, b.spec, (a.results, b.results))]
+
+
+def _redefined(a: Spec, b: Spec) -> Iterator[str]:
+    """A changed `let` may correct a value or change a scale, and only the reader can tell which."""
+    old, new = ([(step.name, step.value) for step in spec.steps if isinstance(step, Let)] for spec in (a, b))
+    modelled = {column.name for model in b.models.values() for column in columns_in(model.formula)}
+    if names := sorted({name for name, _ in set(old) ^ set(new)} & modelled & {name for name, _ in old}):
+        yield f"The definition of {listed(names)} changed. If the units did too, the shifts compare unlike things."
+
+
+def _sizes(before: Results, after: Results) -> Iterator[Change]:
+    """Of the fits whose rows changed otherwise than the original's."""
+    for name, fit in after.fits.items():
+        old, new = before.fits[name].n if name in before.fits else None, fit.n
+        if old and new and new - old not in (0, (after.fits[ORIGINAL].n or 0) - (before.fits[ORIGINAL].n or 0)):
+            yield Change("rows", f"{name} now uses {counted(new, 'row')}, and used {old:,}")
 
 
 def _differs(old: float, new: float, scale: float) -> bool:
@@ -85,36 +106,39 @@ def _movement(one: Moved) -> str | None:
     return f"{one.column} in {one.fit} went from {text(old)} to {text(new)}"
 
 
-def _conclusions(before: Results, after: Results, estimates: list[Moved]) -> Iterator[str]:
-    held = {(claim.claim, index): claim for index, claim in _numbered(before)}
-    for index, claim in _numbered(after):
-        old = held.get((claim.claim, index))
-        if not claim.holds and (old is None or old.holds or old.fails_in != claim.fails_in):
+def _claims(a: Side, b: Side) -> Iterator[str]:
+    """The same claim may be made twice, of different fits, so exact matches are paired first."""
+    earlier, later = (dict(zip(side.spec.claims, side.results.claims, strict=True)) for side in (a, b))
+    unpaired = {found.claim: found for claim, found in earlier.items() if claim not in later}
+    for claim, new in later.items():
+        old = earlier.get(claim) or unpaired.pop(new.claim, None)
+        if not new.holds and (old is None or old.holds or old.fails_in != new.fails_in):
             was = "is new, and" if old is None else "held, and now" if old.holds else "now"
-            yield f"the claim {claim.claim} {was} " + (
-                f"fails in {listed(claim.fails_in)}" if claim.fails_in else "cannot be tested"
-            )
-        elif claim.holds and old and not old.holds:
-            yield f"the claim {claim.claim} failed, and now holds"
+            now = f"fails in {listed(new.fails_in)}" if new.fails_in else "cannot be tested"
+            yield f"the claim {new.claim} {was} {now}"
+        elif new.holds and old and not old.holds:
+            yield f"the claim {new.claim} failed, and now holds"
+    yield from (f"the claim {old.claim} failed, and is no longer made" for old in unpaired.values() if not old.holds)
+
+
+def _conclusions(before: Results, after: Results, estimates: list[Moved]) -> Iterator[str]:
     events: dict[str, list[str]] = {}
     for one in estimates:
         for event in _events(one):
             events.setdefault(event, []).append(one.fit)
     for name, fit in after.fits.items():
-        was_fit = before.fits.get(name)
-        if was_fit and bool(was_fit.error) != bool(fit.error):
-            yield f"{name} now fails: {fit.error}" if fit.error else f"{name} no longer fails"
-        for check, found in fit.checks.items() if was_fit else ():
-            if was_fit and check in was_fit.checks and (verdict := was_fit.checks[check].verdict) != found.verdict:
-                events.setdefault(f"{check} went from {verdict} to {found.verdict}".replace("_", " "), []).append(name)
+        old = before.fits.get(name)
+        if fit.error and not (old and old.error):
+            yield f"{name} {'now' if old else 'is new, and'} fails: {fit.error}"
+        elif old and old.error and not fit.error:
+            yield f"{name} no longer fails"
+        elif old:
+            for check in fit.checks | old.checks:
+                was, now = (one.checks[check].verdict if check in one.checks else "unchecked" for one in (old, fit))
+                if was != now and ("unchecked" not in (was, now) or "problem" in (was, now)):
+                    events.setdefault(f"{check} went from {was} to {now}".replace("_", " "), []).append(name)
     for event in sorted(events, key=lambda event: " went from " in event and "problem" not in event):
         yield f"{event} in {listed(events[event])}"
-
-
-def _numbered(results: Results) -> list[tuple[int, ClaimResult]]:
-    """The same claim may be made twice, of different fits."""
-    texts = [claim.claim for claim in results.claims]
-    return [(texts[:place].count(claim.claim), claim) for place, claim in enumerate(results.claims)]
 
 
 def _events(one: Moved) -> Iterator[str]:
@@ -169,6 +193,7 @@ def _rows(a: Side, b: Side) -> Iterator[Change]:
             entry = why.get(case)
             if entry is None:
                 reason = "no longer in the file" if verb == "lost" else "new in the file"
+                reason += "; with no id, taken to be at its end" * (not a.spec.data.id)
             else:
                 reason = ("" if verb == "lost" else "formerly: ") + (
                     entry.reason if entry.step == "model" else entry.step

@@ -30,12 +30,15 @@ class Revision:
             raise RegspecError(f"git has no revision {name}", hint="Name a branch, a tag or a commit, such as HEAD~1.")
         return Revision(Path(os.fsdecode(top.rstrip(b"\n"))).resolve(), commit.decode().strip())
 
-    def read(self, path: Path) -> bytes | None:
-        """As a checkout would write it. None if it is not in the commit, or is only a link there."""
+    def read(self, path: Path, links: int = 8) -> bytes | None:
+        """As a checkout would write it. None if it is not in the commit, or is a link to something that is not."""
         path = path.parent.resolve() / path.name
         if not path.is_relative_to(self.root):
             return None
         name = path.relative_to(self.root).as_posix()
-        if not (_git(self.root, "ls-tree", self.commit, "--", name) or b"").startswith(b"100"):
+        mode = (_git(self.root, "ls-tree", self.commit, "--", name) or b"")[:3]
+        if mode == b"120" and links and (target := _git(self.root, "cat-file", "blob", f"{self.commit}:{name}")):
+            return self.read(path.parent / os.fsdecode(target), links - 1)
+        if mode != b"100":
             return None
         return _git(self.root, "cat-file", "--filters", f"{self.commit}:{name}")

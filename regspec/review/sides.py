@@ -28,6 +28,8 @@ class Side:
     versions: dict[str, str] = field(default_factory=versions)
     data_lf: str | None = None
     notes: list[str] = field(default_factory=list)
+    # The spec as written, where it has changed since the lock that stands in for it.
+    unlocked: Spec | None = None
 
     @cached
     def job(self) -> Job:
@@ -106,7 +108,6 @@ def of_revision(revision: Revision, path: Path, label: str) -> Side:
 
 def _of_lock(label: str, spec: Spec, found: lock.Lock, why: str) -> Side:
     notes = [f"{label} could not be recomputed, as its data {why}. Its numbers are those in its lock."]
-    notes += [f"The lock of {label} is older than its spec, and it is the locked spec that is compared."] * (
-        found.spec != spec
-    )
-    return Side(label, found.spec, found.data, None, found.results, found.versions, found.data_lf, notes)
+    unlocked = spec if found.spec != spec else None
+    notes += [f"The lock of {label} is older than its spec, so the numbers do not show every change."] * bool(unlocked)
+    return Side(label, found.spec, found.data, None, found.results, found.versions, found.data_lf, notes, unlocked)

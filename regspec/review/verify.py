@@ -52,13 +52,16 @@ def verify(path: Path, work: Work) -> Verdict:
     except RegspecError as error:
         if not causes["data"] or causes["spec"]:
             raise
-        return Verdict(False, "drift, caused by the data", [f"It no longer runs: {error}"])
-    moved = list(_moved(lock.facts(locked.results), lock.facts(results), ()))
+        return Verdict(False, "drift, caused by the data", f"It no longer runs: {error}".split("\n"))
+    recorded = lock.facts(locked.results)
+    if locked.spec.claims != job.spec.claims:  # they no longer pair up by position
+        del recorded["claims"]
+    moved = list(_moved(recorded, lock.facts(results), ()))
     causes["software"] = bool(moved) and not any(causes.values())
     details = ["The data file differs from the one that was locked."] * causes["data"]
     details += [
         f"In the spec, {text}."
-        for text in spec_changes(locked.spec, job.spec, locked.results, results)
+        for text in spec_changes(locked.spec, job.spec, (locked.results, results))
         if causes["spec"]
     ]
     if not causes["data"] and job.identity.data != locked.data:
@@ -104,9 +107,12 @@ def _moved(old: Any, new: Any, keys: tuple[str, ...], se: float = 0) -> Iterator
     ):
         old, new = ({str(place): one for place, one in enumerate(items, 1)} for items in (old, new))
     if isinstance(old, dict) and isinstance(new, dict):
-        named_by_user = keys[-1:] in (("fits",), ("coefficients",))
+        # These are recorded whole, so something missing from the lock counts too.
+        whole = keys[-1:] in (("fits",), ("coefficients",)) or (keys[-1:] == ("checks",) and not old)
+        if keys[-2:-1] == ("coefficients",):
+            old = dict.fromkeys(("estimate", "se", "low", "high")) | old
         own_se = old["se"] if isinstance(old.get("se"), float | int) else 0
-        for key in (old | new) if named_by_user else (key for key in old if key not in _NOT_COMPARED):
+        for key in (old | new) if whole else (key for key in old if key not in _NOT_COMPARED):
             yield from _moved(
                 old.get(key), new.get(key), (*keys, key), own_se if key in ("estimate", "low", "high") else 0
             )

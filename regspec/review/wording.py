@@ -12,7 +12,7 @@ from regspec.phrases import listed, named
 from regspec.results import ORIGINAL, FitResult, Results
 
 
-def spec_changes(a: Spec, b: Spec, before: Results, after: Results) -> Iterator[str]:
+def spec_changes(a: Spec, b: Spec, results: tuple[Results, Results] | None = None) -> Iterator[str]:
     yield from _options("data", a.data, b.data)
     yield from _steps(a, b)
     for name in a.models | b.models:
@@ -20,7 +20,7 @@ def spec_changes(a: Spec, b: Spec, before: Results, after: Results) -> Iterator[
         if name not in a.models or name not in b.models:
             yield f"{what} added: {b.models[name].formula}" if name in b.models else f"{what} removed"
             continue
-        in_formula = list(_formula(what, before.fits[name], after.fits[name]))
+        in_formula = list(_formula(what, *(side.fits[name] for side in results))) if results else []
         yield from in_formula
         yield from _options(what, a.models[name], b.models[name], ("formula",) * bool(in_formula))
     yield from _remedies(a.remedies, b.remedies)
@@ -31,6 +31,8 @@ def spec_changes(a: Spec, b: Spec, before: Results, after: Results) -> Iterator[
             yield f"check {name} {'added' if name in b.checks else 'removed'}"
     for claims, others, verb in ((a.claims, b.claims, "removed"), (b.claims, a.claims, "added")):
         yield from (f"claim {verb}: {claim.claim}{_given(claim)}" for claim in claims if claim not in others)
+    if a.claims != b.claims and set(a.claims) == set(b.claims):
+        yield "the claims are in another order"
     yield from _options("", a.settings, b.settings)
     yield from _options("figures", a.figures, b.figures)
 
@@ -68,8 +70,9 @@ def _steps(a: Spec, b: Spec) -> Iterator[str]:
         if action == "replace" and end - start == new_end - new_start == 1:
             yield f"step changed from {old[start]} to {new[new_start]}"
         elif action != "equal":
-            yield from (f"step removed: {text}" for text in old[start:end] if text not in new)
-            yield from (f"step {'moved' if text in old else 'added'}: {text}" for text in new[new_start:new_end])
+            yield from (f"step removed: {text}" for text in old[start:end] if old.count(text) > new.count(text))
+            for text in new[new_start:new_end]:
+                yield f"step {'added' if new.count(text) > old.count(text) else 'moved'}: {text}"
 
 
 def _formula(what: str, old: FitResult, new: FitResult) -> Iterator[str]:
@@ -97,7 +100,7 @@ def _remedies(old: Mapping[str, Remedy], new: Mapping[str, Remedy]) -> Iterator[
             )
         elif not was or was.method != now.method:
             yield f"{what} {f'changed from {was.method} to' if was else 'added:'} {now.method}{_given(now)}"
-        elif isinstance(was, Exclude) and isinstance(now, Exclude) and set(was.cases) != set(now.cases):
+        elif isinstance(was, Exclude) and isinstance(now, Exclude) and was.cases and now.cases:
             if gained := [case for case in now.cases if case not in was.cases]:
                 yield f"{what}: {named('case', gained)} now excluded ({now.reason})"
             if lost := [case for case in was.cases if case not in now.cases]:

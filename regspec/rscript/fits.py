@@ -47,7 +47,7 @@ class Fits:
             yield f"{d} <- subset({d}, ({translate.number(model.where)}) == 1)"
         needed = [regression.outcome.expression, *map(underlying, regression.terms.variables)]
         needed += filter(None, (model.weights, model.offset, model.observed, model.cluster, model.order))
-        yield _complete(d, translate, needed)
+        yield _complete(d, translate, [one for one in needed if any(columns_in(one))])
         if model.weights:
             yield f"{d}$.weight <- with({d}, {translate.number(model.weights)})"
             rows = f"rep(seq_len(nrow({d})), {d}$.weight)" if model.weight_type == "frequency" else f"{d}$.weight > 0"

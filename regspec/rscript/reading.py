@@ -53,9 +53,12 @@ def read(options: Data, stored: Stored, sample: Sample) -> Iterator[str]:
     if stored.separator or stored.sheet:
         yield 'raw <- raw[Reduce(`|`, lapply(raw, function(x) !is.na(x) & trimws(x) != "")), , drop = FALSE]'
     if options.totals:
-        yield "raw <- head(raw, -1)  # a row of totals"
+        yield f"raw <- raw[{sample.frame.rows[0] + 1}:{sample.frame.rows[-1] + 1}, ]  # without the totals"
+    if stored.separator:  # a stray quote in a cell makes read.csv merge rows without a word
+        yield (f'if (nrow(raw) != {len(sample.frame)}) stop("R read ", '
+f'nrow(raw), " rows, and regspec {len(sample.frame)}")')
     ids = f", row.names = trimws(raw[[{stored.positions[options.id.name] + 1}]])" if options.id else ""
-    yield f"d <- data.frame(.row = seq_len(nrow(raw)){ids})"
+    yield f"d <- data.frame(.row = seq_len(nrow(raw)){' + 1' * bool(sample.frame.rows[0])}{ids})"
     for label, column in sample.frame.columns.items():
         raw = f"raw[[{stored.positions[label] + 1}]]"
         yield f"d${name(label)} <- {_column(raw, column, codes_for(options.missing, label))}"

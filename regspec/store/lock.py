@@ -128,7 +128,7 @@ def from_text(content: bytes, name: str) -> Lock:
     try:
         found = tomllib.loads(content.decode("utf-8-sig"))
         require_format(found["format"], name)
-        spec = language.parse("\n".join(found["spec"]), f"{name}.regspec")
+        spec = _spec(found["spec"], name)
         for fit in found["fits"].values():
             for check in fit.get("checks", {}).values():
                 check["reason"] = ""
@@ -137,8 +137,15 @@ def from_text(content: bytes, name: str) -> Lock:
         results = typed(
             Results, found | settings | {"rows": {"dropped": [], "changed": []} | found["rows"], "claims": claims}
         )
-        return Lock(spec, found["data"]["sha256"], found["data"]["sha256_lf"], found["versions"], results)
+        return Lock(spec, found["data"]["sha256"], found["data"]["sha256_lf"], dict(found["versions"]), results)
     except (ValueError, KeyError, TypeError, AttributeError):
         raise RegspecError(
             f"{name} is damaged, or has a merge conflict in it", hint="Write it again with regspec lock."
         ) from None
+
+
+def _spec(lines: list[str], name: str) -> Spec:
+    try:
+        return language.parse("\n".join(lines), f"{name}.regspec")
+    except RegspecError as error:
+        raise ValueError from error

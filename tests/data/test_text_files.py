@@ -52,6 +52,9 @@ SAME = {
     "invisible spaces": lines(
         HEAD + "\u200b", *(row.replace(",a,", ",\u00a0a\u200b,") for row in ROWS[:20]), *ROWS[20:]
     ),
+    "write.table's row names": lines(
+        HEAD.replace(",", " "), *(f"r{i} {row.replace(',', ' ')}" for i, row in enumerate(ROWS))
+    ),
     "row names": DATA.to_csv(),
     "trouble in unused columns": lines(HEAD + ",a,a,b", *(row + ',1,x,"two\nlines"' for row in ROWS))
     .encode()
@@ -127,7 +130,26 @@ STOPPED = {
         "day-first or month-first",
         'let x = date(x, "%d/%m/%Y")',
     ),
-    "totals": (TOTALS, "the last row (41) looks like a row of totals", "totals = true"),
+    "totals": (TOTALS, "row 41 of 41 looks like the totals", "totals = true"),
+    "totals above a note": (TOTALS + ",,Source: survey,\n", "row 41 of 42", "totals = true"),
+    "totals and means": (
+        TOTALS + f"{DATA.x.mean():.2f},{DATA.z.mean():.2f},,{DATA.y.mean():.2f}\n",
+        "row 41 of 42",
+        "totals = true",
+    ),
+    "one total": (lines(HEAD, *ROWS, f"3.1,10.2,Total,{DATA.y.sum():.1f}"), "row 41 of 41", "totals = true"),
+    "means": (
+        lines(HEAD, *ROWS, f"{DATA.x.mean():.3f},{DATA.z.mean():.3f},a,{DATA.y.mean():.3f}"),
+        "row 41 of 41",
+        "totals = true",
+    ),
+    "totals at the top": (lines(HEAD, TOTALS.splitlines()[-1], *ROWS), "row 1 of 41", "totals = true"),
+    "months": (
+        DATA.assign(x=[f"{2000 + i}-03" for i in range(40)]).to_csv(index=False),
+        "times or categories",
+        'let x = date(x, "%Y-%m")',
+    ),
+    "a gap among levels": (with_cell("g", 7, "#N/A"), 'g has "#N/A" in row 7', 'missing = { g = ["#N/A"] }'),
     "infinity": (with_cell("z", 4, "inf"), "z is infinite in case 4", "missing = { z = [Inf, -Inf] }"),
 }
 
@@ -143,7 +165,7 @@ def test_a_doubt_stops_the_run_and_its_fix_works(name):
     assert len(fit.coefficients) == 5
 
 
-@pytest.mark.parametrize("name", sorted(set(STOPPED) - {"totals", "infinity"}))
+@pytest.mark.parametrize("name", [name for name in STOPPED if not re.search("total|means|infinity", name)])
 def test_a_doubt_in_an_unused_column_stops_nothing(name):
     assert original("model y ~ z", STOPPED[name][0]).n >= 40
 

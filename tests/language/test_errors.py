@@ -54,7 +54,13 @@ def error(text, name="a.regspec"):
         ("remedy a = transform", "3:1: give outcome or power."),
         ("let a <- 1", "3:1: this let statement is not in the right form. Write it like let bmi = weight / height^2"),
         ("let a = ifelse(x, 1, 2)", "3:9: unknown function ifelse. Did you mean if_else?"),
-        ("let a = min(x, z)", "3:9: min has the wrong number of arguments. Write min(x, by = ...)."),
+        (
+            "let a = min(x, z)",
+            (
+                "3:9: min has the wrong number of arguments. Write min(x, "
+                "by = ...). To compare two values in each row, use if_else."
+            ),
+        ),
         ("let a = cut([1], [1])", "3:13: a list cannot stand here. To test membership, write x in [a, b]."),
         ("let a = hat()", "3:9: hat() needs a fit. Use it in the where of an exclude, or the weights of a wls."),
         ("let a = log(x\nlet b = 1", "3:12: this ( is not closed. Add )."),
@@ -65,7 +71,7 @@ def error(text, name="a.regspec"):
         ("title “A”", "3:7: unexpected “. Use straight quotes."),
         ("confidence 95", "3:12: confidence is a finite number between 0 and 1, not 95."),
         ("model m = y ~ x^2", "3:15: in a formula, x^2 crosses terms and is not a power. Write I(x^2)."),
-        ("model m = y ~ 2 * x", "3:15: 2 is not a term. For arithmetic, write I(2)."),
+        ("model m = y ~ 2 * x", "3:15: 2 * x is not a term. For arithmetic, write I(2 * x)."),
         ("model m = y ~ x - z", "3:19: z cannot be removed, as it is not in the model. The terms before it are x."),
         ("model m = y ~ x + (1 | g)", "3:20: 1 or g is not a term. Bars are for mixed models: use the mixed remedy."),
         ("claim x >= 0", "3:7: a claim is a coefficient, > or <, and a number. For example income > 0."),

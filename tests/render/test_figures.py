@@ -79,7 +79,7 @@ def test_text_is_legible(source):
 
 
 def test_each_figure_is_named_and_explained():
-    assert set(HOW_TO_READ) == {*FIGURES, "comparison"} == {*get_args(FigureName), "added_variable_by_group"}
+    assert set(HOW_TO_READ) == {*FIGURES, "comparison"} == set(get_args(FigureName))
 
 
 def test_which_figures_a_run_gets():

@@ -3,7 +3,9 @@
 import gzip
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from pathlib import PurePath
 
 import numpy as np
@@ -12,9 +14,9 @@ import pyarrow.compute as pc
 
 from regspec.data.column import Column
 from regspec.data.files import delimited, typed, workbook
-from regspec.data.files.cells import Cells
 from regspec.data.files.columns import as_text, convert
 from regspec.data.files.stored import Request, Stored
+from regspec.data.files.totals import summary_rows
 from regspec.data.frame import Frame
 from regspec.errors import RegspecError
 from regspec.options.data import Data
@@ -29,7 +31,7 @@ _READERS: dict[str, Callable[[bytes, Request], Stored]] = {
     ".dta": partial(typed.labelled, reader="read_dta"),
     ".sas7bdat": partial(typed.labelled, reader="read_sas7bdat"),
     ".xpt": partial(typed.labelled, reader="read_xport"),
-    ".rds": typed.rds,
+    ".rds": lambda content, request: import_module("regspec.data.files.r_data").read(content, request),
 }
 
 
@@ -52,54 +54,46 @@ def read(content: bytes, request: Request) -> Stored:
 
 
 def to_frame(stored: Stored, options: Data, used: set[str]) -> Frame:
-    """`used` are the columns to evaluate. The id is read too, but only as text."""
+    """`used` are the columns to evaluate. The id is read too, but only as text. Rows of totals are not in play."""
     if not stored.size:
         raise RegspecError(f"{options.path} has a header but no rows")
-    size = stored.size - bool(options.totals)
-    ids = pc.utf8_trim_whitespace(as_text(options.id.name, stored.columns[options.id.name])) if options.id else None
-    for name, array in stored.columns.items():
-        stored.columns[name] = array[:size]
-    columns, texts = convert(stored, options, [name for name in stored.columns if name in used])
-    if options.totals is None and ends_in_totals(columns, texts):
+    wanted, arrays = [name for name in stored.columns if name in used], dict(stored.columns) if options.totals else {}
+    ids = as_text(options.id.name, stored.columns[options.id.name]) if options.id else None
+    columns, rows = convert(stored, options, wanted), np.arange(stored.size)
+    totals = summary_rows(columns.values()) if options.totals is not False else rows[:0]
+    if len(totals) and not options.totals:
         hint = "Add totals = true to the data options to leave it out, or totals = false if it is a case."
-        raise RegspecError(f"the last row ({size}) looks like a row of totals: it is the sum of the others", hint=hint)
+        raise RegspecError(
+            f"row {totals[0] + 1} of {stored.size} looks like the totals or means of the others", hint=hint
+        )
+    if options.totals:
+        if not len(totals):
+            raise options.refuse("totals", "no row holds the totals of the others", "Remove this option.")
+        # Their cells, such as the word Total, must not count when a column's kind is judged.
+        blanked = pa.array(rows, mask=np.isin(rows, totals))
+        columns = convert(
+            replace(stored, columns={name: arrays[name].take(blanked) for name in wanted}), options, wanted
+        )
+        rows = np.delete(rows, totals)
     if options.id and ids is not None:
-        ids = ids.fill_null("").combine_chunks()
-        _check_ids(options.id, ids[:size])
+        ids = pc.utf8_trim_whitespace(ids).fill_null("").combine_chunks()
+        _check_ids(options.id, ids[rows[0] : rows[-1] + 1], int(rows[0]) + 1)
     return Frame(
-        columns, stored.names, size, np.arange(size), options.id.name if options.id else None, ids, options.decimal
+        columns, stored.names, stored.size, rows, options.id.name if options.id else None, ids, options.decimal
     )
 
 
-def ends_in_totals(columns: dict[str, Column], texts: dict[str, Cells]) -> bool:
-    """Two columns must agree, unless there is only one or the row is labelled, as a sum can match by chance."""
-    sums = []
-    for column in columns.values():
-        if column.kind == "number" and np.isfinite(last := column.values[-1]):
-            rest = column.usable[:-1]
-            total = np.nansum(rest)
-            near = abs(last - total) <= 1e-4 * abs(total) or any(
-                last == round(total, places) != 0 for places in range(4)
-            )
-            sums.append(
-                bool(
-                    near and last and np.count_nonzero(np.nan_to_num(rest)) > 2 and abs(last) > np.nanmedian(abs(rest))
-                )
-            )
-    words = [cells.words[int(cells.index[-1])].as_py().casefold() for cells in texts.values()]
-    labelled = any("total" in word or word == "sum" for word in words)
-    return any(sums) and (sum(sums) > 1 or all(sums) or labelled)
-
-
-def _check_ids(name: Name, ids: pa.Array) -> None:
+def _check_ids(name: Name, ids: pa.Array, first_row: int) -> None:
     hint = "Name a column that differs on every row, or remove id to number the cases by row."
     if len(empty := pc.indices_nonzero(pc.equal(ids, ""))):
-        raise RegspecError(f"the id {name} is empty in {named('row', (empty.to_numpy() + 1).tolist())}", name.at, hint)
+        raise RegspecError(
+            f"the id {name} is empty in {named('row', (empty.to_numpy() + first_row).tolist())}", name.at, hint
+        )
     with suppress(pa.ArrowInvalid):  # whole numbers that only rise, as most ids do, need no hashing
         if (np.diff(ids.cast(pa.int64()).to_numpy()) > 0).all():
             return
     if pc.count_distinct(ids).as_py() < len(ids):
         counts = pc.value_counts(ids)
         repeated = counts.field("values").filter(pc.greater(counts.field("counts"), 1))[0]
-        rows = (pc.indices_nonzero(pc.equal(ids, repeated)).to_numpy() + 1).tolist()
+        rows = (pc.indices_nonzero(pc.equal(ids, repeated)).to_numpy() + first_row).tolist()
         raise RegspecError(f"the id {name} is not unique: {repeated} is in {named('row', rows)}", name.at, hint)

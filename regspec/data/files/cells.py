@@ -85,7 +85,12 @@ def to_column(cells: Cells, decimal: str | None, usual: str | None) -> Column:
         return dated
     column = _factor(cells)
     return replace(
-        column, doubt=dated or _stray_text(cells, stray) or _namibia(cells, column) or case_doubt(cells.name, column)
+        column,
+        doubt=dated
+        or _stray_text(cells, stray)
+        or _periods(cells)
+        or _maybe_missing(cells, column)
+        or case_doubt(cells.name, column),
     )
 
 
@@ -158,27 +163,44 @@ def _not_all(cells: Cells, stray: Mask, what: str) -> Doubt:
 def _stray_text(cells: Cells, stray: Mask) -> Doubt | None:
     parts = [spellings.split_unit(word) for word in cells.words.filter(stray)[:1000].to_pylist()]
     units = {part[1] for part in parts if part}
-    if all(parts) and len(units) == 1 and units != {""}:
+    numeric = cells.valued & ~stray
+    if all(parts) and units != {""} and spellings.one_unit(units | ({""} if numeric.any() else set())):
         message = f"{cells.name} has numbers with a unit, such as {cells.quoted(stray)[0]}, in {cells.rows(stray)}"
         hint = f"Add let {cells.name} = number({cells.name}) to drop the unit, or factor {cells.name} for categories."
         return Doubt("type", message, hint)
-    numeric = cells.valued & ~stray
     mostly = numeric.sum() >= stray.sum() or numeric[cells.index].sum() >= stray[cells.index].sum()
     measured = len(parts) > 10 and sum(map(bool, parts)) > len(parts) / 2
     return _not_all(cells, stray, "numbers") if mostly or measured else None
 
 
-def _namibia(cells: Cells, column: Column) -> Doubt | None:
-    found = spellings.matches(cells.words, "NA")
-    if not found.any() or "NA" in cells.missing + cells.not_missing:
-        return None
-    if not all(re.fullmatch("[A-Z]{2}", level) for level in column.levels):
-        return None
-    message = (
-        f"{cells.name} has NA in {cells.rows(found)}, which among codes such as {column.levels[0]} may be a code too"
-    )
-    option = f"missing = {{ {cells.name} = [NA] }}"
-    return Doubt("missing", message, f"Add not_{option} to the data options to keep it, or {option} to drop it.")
+def _periods(cells: Cells) -> Doubt | None:
+    """Many months or times of day are seldom meant as categories."""
+    for pattern, form in ((r"\d{4}-\d\d", "%Y-%m"), (r"\d\d?:\d\d", "%H:%M"), (r"\d\d?:\d\d:\d\d", "%H:%M:%S")):
+        if cells.valued.sum() > 6 and spellings.matches(cells.words, pattern)[cells.valued].all():
+            message = (
+                f"{cells.name} has values such as {cells.quoted(cells.valued)[0]}, which could be times or categories"
+            )
+            return Doubt(
+                "type", message, f"Add let {cells.name} = date({cells.name}, {Text(form)}), or factor {cells.name}"
+            )
+    return None
+
+
+def _maybe_missing(cells: Cells, column: Column) -> Doubt | None:
+    """Among two-letter codes NA may be Namibia, and among any text #N/A or a dot may be a gap."""
+    coded = all(re.fullmatch("[A-Z]{2}", level) for level in column.levels)
+    for word in ("NA", "#N/A", ".")[not coded :]:
+        if (
+            word not in cells.missing + cells.not_missing
+            and (found := spellings.matches(cells.words, re.escape(word))).any()
+        ):
+            shown = word if word == "NA" else Text(word)
+            message = f"{cells.name} has {shown} in {cells.rows(found)}, which may be a level or a missing value"
+            option = f"missing = {{ {cells.name} = [{shown}] }}"
+            return Doubt(
+                "missing", message, f"Add not_{option} to the data options to keep it, or {option} to drop it."
+            )
+    return None
 
 
 def case_doubt(name: Name, column: Column) -> Doubt | None:

@@ -20,8 +20,8 @@ from regspec.phrases import exact, named
 from regspec.tree import Name
 
 
-def convert(stored: Stored, options: Data, wanted: list[str]) -> tuple[dict[str, Column], dict[str, Cells]]:
-    """The columns, and the cells of those that were stored as text. It empties `stored` to keep memory flat."""
+def convert(stored: Stored, options: Data, wanted: list[str]) -> dict[str, Column]:
+    """It empties `stored` to keep memory flat."""
     columns, texts = {}, {}
     for name in wanted:
         array, missing = stored.columns.pop(name), codes_for(options.missing, name)
@@ -38,7 +38,7 @@ def convert(stored: Stored, options: Data, wanted: list[str]) -> tuple[dict[str,
         columns[name] = _without(column, codes_for(options.missing, name)) if name in stored.labels else column
         if np.isinf(columns[name].values).any():
             columns[name] = derived(columns[name].values, Name(name), [columns[name]])
-    return columns, texts
+    return columns
 
 
 def as_text(name: str, array: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -74,13 +74,14 @@ def _typed(name: str, array: pa.ChunkedArray) -> Column | None:
         return Column(_floats(array), "logical")
     if pa.types.is_date(kind) or pa.types.is_timestamp(kind) or pa.types.is_duration(kind):
         moments = array.cast(pa.timestamp("ms")) if pa.types.is_date(kind) else array
+        moments = pc.local_timestamp(moments) if getattr(kind, "tz", None) else moments  # the clock on its own wall
         per_second = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[moments.type.unit]
         days = _floats(moments.cast(pa.int64())) / per_second / spellings.DAY
         return Column(days, "number" if pa.types.is_duration(kind) else "date")
     if pa.types.is_integer(kind) and (pc.max(array).as_py() or 0) > 2**53:
         return None
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind) or pa.types.is_null(kind):
-        return Column(_floats(array))
+        return Column(_floats(array), single=pa.types.is_float32(kind))
     return None
 
 
@@ -96,7 +97,7 @@ def _without(column: Column, codes: tuple[str, ...]) -> Column:
         names = [None if level in codes else level for level in column.levels]
         return column.relevel(names, (name for name in names if name is not None)) if None in names else column
     values = spellings.dates(codes) if column.kind == "date" else spellings.numbers(pa.array(codes), ".")
-    return replace(column, values=np.where(np.isin(column.values, values), np.nan, column.values))
+    return replace(column, values=np.where(np.isin(column.values, column.as_stored(values)), np.nan, column.values))
 
 
 def _labelled(column: Column, labels: dict[float | str, str]) -> Column:

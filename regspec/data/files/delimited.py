@@ -41,6 +41,9 @@ def read(content: bytes, request: Request) -> Stored:
     header, above = rows[at], options.skip + tables[separator][at][1]
     while header and not header[-1].strip():
         header = header[:-1]
+    body = [row for row in rows[at + 1 : -1] if row]
+    if separator in " \t" and body and all(len(row) == len(header) + 1 and row[-1] for row in body):
+        header = ["", *header]  # R's write.table gives its row names no heading
     try:
         names, chosen = request.select(header)
     except RegspecError:

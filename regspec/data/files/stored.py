@@ -25,10 +25,18 @@ class Request:
         """How much a row looks like the header."""
         cells = {folded(cell) for cell in row}
         found = sum(folded(name) in cells for name in self.mentioned)
-        return found, len(cells - {""}) if not found else len(cells - {""}) > 1
+        filled = sum(bool(cell.strip()) for cell in row)
+        return found, filled > 1 if found else filled
 
     def header_row(self, rows: Sequence[Sequence[str]]) -> int:
-        return max(range(len(rows)), key=lambda index: self.score(rows[index]), default=0)
+        """The first row with most of the spec's names or, if none has any, the first that is not a short title."""
+        scores = [self.score(row) for row in rows]
+        found, filled = max(scores)
+        return (
+            scores.index((found, filled))
+            if found
+            else next(index for index, score in enumerate(scores) if 2 * score[1] > filled or not filled)
+        )
 
     def select(self, header: Sequence[str]) -> tuple[tuple[str, ...], dict[str, int]]:
         """Every column's name, spelled as in the spec, and the position of each column to read."""

@@ -1,15 +1,14 @@
-"""Formats that store each column's type: Parquet, Feather, Stata, SPSS, SAS, R, and a DataFrame in memory."""
+"""Formats that store each column's type: Parquet, Feather, Stata, SPSS, SAS and a DataFrame in memory."""
 
 import io
 import re
 import warnings
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
 
 from regspec.data.files.stored import Request, Stored
-from regspec.errors import RegspecError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -75,44 +74,6 @@ def _stata_numbers(content: bytes, wanted: list[str], about: Any) -> dict[str, A
     return {name: table[name] for name in plain}
 
 
-def rds(content: bytes, request: Request) -> Stored:
-    import numpy as np
-    import pandas as pd
-    import rdata
-
-    labels: dict[int, dict[float | str, str]] = {}
-
-    def moments(unit: int) -> Any:
-        return lambda values, _: pd.to_datetime(np.ma.filled(np.ma.asarray(values, float), np.nan) * unit, unit="s")
-
-    def with_labels(values: Any, attributes: Any) -> Any:
-        values = np.asarray(values)
-        if values.dtype.kind == "f":
-            low, high = attributes.get("na_range", (np.inf, np.inf))
-            values = np.where(
-                np.isin(values, attributes.get("na_values", [])) | (low <= values) & (values <= high), np.nan, values
-            )
-        if (codes := attributes.get("labels")) is not None:
-            labels[id(values)] = dict(
-                zip(codes.values.tolist(), codes.coords[codes.dims[0]].values.tolist(), strict=True)
-            )
-        return values
-
-    def table(columns: Any, _: Any) -> Any:
-        found = {str(name): labels[id(column)] for name, column in columns.items() if id(column) in labels}
-        return replace(from_columns(dict(columns), request), labels=found)
-
-    own = {"Date": moments(86_400), "POSIXct": moments(1), "haven_labelled": with_labels, "data.frame": table}
-    with warnings.catch_warnings(action="ignore"):  # about classes such as tibble that it reads as their parent
-        parsed = rdata.parser.parse_data(content, extension=".rds")
-        found = rdata.conversion.convert(
-            parsed, {**rdata.conversion.DEFAULT_CLASS_MAP, **own}, default_encoding=request.options.encoding or "utf-8"
-        )
-    if not isinstance(found, Stored):
-        raise RegspecError(f"{request.options.path} does not hold a data frame", hint="Save one with saveRDS().")
-    return found
-
-
 def from_columns(table: "pd.DataFrame | dict[Any, Any]", request: Request) -> Stored:
     header = list(table)
     names, chosen = request.select([str(name) for name in header])
@@ -121,8 +82,16 @@ def from_columns(table: "pd.DataFrame | dict[Any, Any]", request: Request) -> St
 
 
 def _arrow(values: Any) -> pa.ChunkedArray:
+    import pandas as pd
+
+    if getattr(values, "ndim", 1) > 1:  # R's scale() makes a matrix of one column; a wider one is refused later
+        values = np.asarray(values)
+        values = values.ravel() if values.size == len(values) else values.tolist()
+    if isinstance(getattr(values, "dtype", None), pd.CategoricalDtype):
+        values = pd.Categorical(values)
+        values = values.rename_categories(str) if isinstance(values.categories, pd.IntervalIndex) else values
     try:
-        array = pa.array(values, from_pandas=True)
-    except (pa.ArrowInvalid, pa.ArrowTypeError):  # numbers and text in one column
-        array = pa.array([None if value is None or value != value else str(value) for value in values])
+        array = values if isinstance(values, pa.Array) else pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # numbers and text in one column
+        array = pa.array([None if pd.isna(value) is True else str(value) for value in values])
     return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])

@@ -63,8 +63,12 @@ def _number(given: Arguments) -> Column:
     if column.kind != "factor" or column.codes:
         return derived(column.numbers(given.given["x"]), given.call, [column])
     parts = [spellings.split_unit(level) or (level, "") for level in column.levels]
-    if len(units := sorted({unit for _, unit in parts} - {""})) > 1:
-        raise given.refuse("x", f"{given.given['x']} mixes the units {listed(units)}", "Use one unit in the file.")
+    units = {
+        unit for level, (_, unit) in zip(column.levels, parts, strict=True) if level not in spellings.MISSING_NUMBERS
+    }
+    if not spellings.one_unit(units):
+        mixed = listed(sorted(unit or "none" for unit in units))
+        raise given.refuse("x", f"{given.given['x']} mixes the units {mixed}", "Use one unit in the file.")
     words = pa.array([digits for digits, _ in parts], pa.string())
     point, comma = spellings.numbers(words, "."), spellings.numbers(words, ",")
     marks = {".": point, ",": comma}

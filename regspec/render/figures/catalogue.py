@@ -81,7 +81,7 @@ def charts(analysis: Analysis) -> Iterator[tuple[str, Chart]]:
             if options.include is None:
                 wanted = (fit == ORIGINAL or entry.for_refits) and entry.check in (None, *analysis.spec.checks_for(fit))
             else:
-                wanted = name.removesuffix("_by_group") in options.include
+                wanted = name in options.include or name.removesuffix("_by_group") in options.include
             if wanted and (done.refit or name == "bootstrap") and (found := chart(analysis, name, fit)):
                 yield f"{fit}/{name}", found
     if (options.include is None or "comparison" in options.include) and (

@@ -103,11 +103,17 @@ def bootstrap(subject: Subject) -> Chart:
 def comparison(analysis: Analysis) -> Chart:
     results, panels = analysis.results, []
     found = blocks(results)
+    if len(found) > marks.MOST_PANELS:  # one factor's levels must not crowd out every other term
+        claimed = [claim.column for claim in results.claims]
+        found.sort(key=lambda block: block.column not in claimed and "[" in block.column)
     for block in found[: marks.MOST_PANELS]:
         shown, null = [scaled(one, block.ratio) for one in block.rows.values()], float(bool(block.ratio))
         first = shown[0]
         near = max(first.low - null, null - first.high) < 2 * (first.high - first.low)
-        layers: list[Layer] = [Rule("x", null, colour=INK, always=near), Rule("x", first.estimate, ":")]
+        layers: list[Layer] = [
+            Rule("x", null, colour=INK, always=near or bool(block.ratio)),
+            Rule("x", first.estimate, ":"),
+        ]
         for place, one in enumerate(reversed(shown)):
             y = np.array([place, place], float)
             layers += [

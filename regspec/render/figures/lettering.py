@@ -1,6 +1,7 @@
 """Fonts, and the room that text takes."""
 
 from functools import cache
+from os.path import commonprefix
 
 from matplotlib import font_manager
 from matplotlib.ft2font import LoadFlags
@@ -47,6 +48,19 @@ def shortened(text: str, size: float, room: float) -> str:
         keep -= 1
         short = f"{text[: (keep + 1) // 2]}…{text[len(text) - keep // 2 :]}"
     return short
+
+
+def told_apart(names: list[str], size: float, room: float) -> list[str]:
+    """Shortened names. Any that would come out the same lose the start and the end that they share instead."""
+    short = [shortened(name, size, room) for name in names]
+    found = []
+    for name, own in zip(names, short, strict=True):
+        alike = [other for other, theirs in zip(names, short, strict=True) if theirs == own]
+        start, end = (len(commonprefix([other[::step] for other in alike])) for step in (1, -1))  # noqa: RUF071
+        found.append(
+            own if len(set(alike)) < 2 else shortened(f"…{name[start : max(start, len(name) - end)]}…", size, room)
+        )
+    return found
 
 
 def wrapped(text: str, size: float, room: float, most: int = 2) -> str:

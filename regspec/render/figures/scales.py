@@ -7,7 +7,7 @@ from matplotlib.dates import AutoDateLocator, num2date
 from matplotlib.ticker import MaxNLocator
 
 from regspec.render.figures.chart import Bars, Grid, Line, Panel, Rule, Stems
-from regspec.render.figures.lettering import shortened, width
+from regspec.render.figures.lettering import told_apart, width
 
 
 @dataclass(frozen=True)
@@ -91,5 +91,5 @@ def _categories(names: list[str], axis: str, length: float, size: float) -> Scal
     slot = length / len(names)
     step = int(np.ceil(size / 72 * (1.7 if axis == "x" else 1.1) / slot))
     slanted = axis == "x" and any(width(name, size) > slot * step - 0.08 for name in names)
-    labels = [shortened(name, size, 0.105 * size if slanted else 1.5) for name in names[::step]]
+    labels = told_apart(names[::step], size, 0.105 * size if slanted else 1.5)
     return Scale(-0.5, len(names) - 0.5, [float(tick) for tick in range(0, len(names), step)], labels, slanted)

@@ -62,7 +62,7 @@ def added_variable_by_group(subject: Subject) -> Chart:
                 layers.append(Line(ends, line, colour, DASHES[group % 4], name))
         panels.append(Panel(*_labels(fit, column), layers, f"By {underlying(other).label}", own_legend=True))
     caption = f"Showing the {len(panels)} clearest of {len(crossed)} interactions." * (len(panels) < len(crossed))
-    return Chart("Added-variable plots by group", [*panels], caption)
+    return Chart("Added-variable plots by group", [*panels], caption, min(len(panels), 2))
 
 
 def _groups(column: Column) -> tuple[Floats, list[str]]:

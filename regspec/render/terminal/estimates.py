@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterable
 
-from regspec.phrases import p_value
+from regspec.phrases import counted, p_value
 from regspec.render.blocks import Block, blocks
 from regspec.render.terminal.page import Page, Piece
-from regspec.render.words import interval, level, scaled, shift_text, test_text
+from regspec.render.words import dissenting, interval, level, scaled, shift_text, test_text
 from regspec.results import ORIGINAL, Coefficient, Results
 
 _MOST_LINES, _MOST_ROWS, _PLOT = 36, 40, 15
@@ -90,6 +90,20 @@ def _plots(rows: Iterable[Coefficient]) -> list[str]:
     return found
 
 
+def _elsewhere(block: Block) -> str:
+    """A changed conclusion if there is one, and otherwise the largest shift."""
+    for how, names in dissenting(block).items():
+        return (
+            f"{how.removeprefix('is ')} in "
+            f"{names[0] if len(names) == 1 and len(names[0]) < 13 else counted(len(names), 'fit')}"
+        )
+    shifts = {name: one.shift for name, one in block.rows.items() if shift_text(one.shift)}
+    if not shifts:
+        return "agrees" * (len(block.rows) > 1)
+    name = max(shifts, key=lambda name: abs(shifts[name]))
+    return shift_text(shifts[name]) + f" in {name}" * (len(name) < 13)
+
+
 def _table(page: Page, name: str, group: list[Block], results: Results) -> None:
     page.gap()
     fit = results.fits[name]
@@ -99,21 +113,19 @@ def _table(page: Page, name: str, group: list[Block], results: Results) -> None:
         if len(results.fits) == 1
         else f"In {name}" + (f", {group[0].units}" if group[0].units and not fit.ratio else "")
     )
-    heads = (fit.ratio or "estimate", f"{level(results)} interval", "p", "largest shift")
+    heads = (fit.ratio or "estimate", f"{level(results)} interval", "p", "in other fits")
     rows: list[list[Piece]] = [[(title, "bold"), *((head, "dim") for head in heads)]]
     for block in group[:_MOST_ROWS]:
         one = scaled(block.rows[name], block.ratio)
-        moved = max(
-            block.rows, key=lambda other: abs(block.rows[other].shift) if shift_text(block.rows[other].shift) else 0
-        )
-        shift = f"{shift_text(block.rows[moved].shift)} {moved[:18]}" if shift_text(block.rows[moved].shift) else ""
         p = "" if math.isnan(one.p) else p_value(one.p).removeprefix("p ").removeprefix("= ")
-        rows.append([f"  {block.column}", *_limits(one, one), p, shift])
+        rows.append([f"  {block.column}", *_limits(one, one), p, _elsewhere(block)])
     page.columns(rows, "<>>><")
     if len(group) > _MOST_ROWS:
         page.paragraph(
             "  ", (f"and {len(group) - _MOST_ROWS:,} more in tables/coefficients.csv; choose some with focus", "dim")
         )
+    elif any(len(block.rows) > 1 for block in group):
+        page.paragraph("  ", ("To see every fit's interval, name a focus or open the report.", "dim"))
     for reading in [block.reading for block in group if block.reading][:4]:
         page.paragraph(
             "  ", (f"{reading[0].upper()}{reading[1:]}." if reading.startswith("doubling") else f"{reading}.", "dim")

@@ -38,7 +38,7 @@ def _formula(fit: FitResult, full: str) -> str:
 def _heading(page: Page, results: Results, name: str) -> None:
     fit, rows, title = results.fits[ORIGINAL], results.rows, results.title or name
     size = f"{rows.used:,} of {counted(rows.read, 'row')}" + (
-        "" if math.isnan(fit.r_squared) else f" · R² {fit.r_squared:.3f}"
+        "" if math.isnan(fit.r_squared) else f" · {words.r_squared_name(fit)} {fit.r_squared:.3f}"
     )
     if len(spread(title, size, page.width)) > 1 and title.isprintable():
         page.line((title, "bold"), spread(title, size, page.width), size)

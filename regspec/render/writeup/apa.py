@@ -1,0 +1,48 @@
+"""Tests, numbers and names as APA style writes them, in Markdown."""
+
+import math
+import re
+from collections.abc import Iterable
+
+from regspec.phrases import listed, p_value, printable
+from regspec.render.table import markdown_text as plain
+from regspec.results import Test
+
+# Each test's name in full, and the symbol of its statistic.
+TESTS = {
+    "reset": ("Ramsey's RESET", "F"),
+    "curvature": ("the largest Bonferroni-adjusted test of a squared term", "t"),
+    "interactions": ("a joint test of the added interactions", "F"),
+    "koenker": ("Koenker's studentised Breusch-Pagan test", "χ²"),
+    "breusch_pagan": ("the Breusch-Pagan score test", "χ²"),
+    "white": ("White's test", "χ²"),
+    "correlation": ("the correlation of squared residuals with fitted values", "t"),
+    "overdispersion": ("Pearson's test of overdispersion", "χ²"),
+    "breusch_godfrey": ("the Breusch-Godfrey test at lag 1", "χ²"),
+    "durbin_watson": ("the two-sided Durbin-Watson test", "d"),
+    "icc": ("a one-way analysis of variance of the residuals by cluster", "F"),
+    "shapiro_wilk": ("the Shapiro-Wilk test", "W"),
+    "jarque_bera": ("the Jarque-Bera test", "χ²"),
+    "anderson_darling": ("the Anderson-Darling test", "A"),
+    "bonferroni": ("the Bonferroni outlier test", "t"),
+}
+
+
+def code(text: str) -> str:
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence} {printable(text)} {fence}" if "`" in text else f"`{printable(text)}`"
+
+
+def p_text(p: float) -> str:
+    return p_value(p).replace("p", "*p*", 1)
+
+
+def statistic(symbol: str, test: Test) -> str:
+    df = ", ".join(f"{round(value, 1):.10g}" for value in (test.df, test.df2) if math.isfinite(value))
+    name = (symbol if symbol == "χ²" else f"*{symbol}*") + f"({df})" * bool(df)
+    value = f"{test.statistic:.2f}".replace("-", "−")
+    return f"{name} = {value.removeprefix('0') if symbol == 'W' else value}, {p_text(test.p)}"
+
+
+def fit_names(fits: Iterable[str]) -> str:
+    return listed((f"*{plain(name)}*" for name in fits), most=20)
