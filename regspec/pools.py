@@ -62,7 +62,10 @@ class FreshProcesses:
         import cloudpickle
 
         with processes(self.count, "regspec.model.draws", "spawn") as pool:
-            yield from pool.map(_run_packed, [cloudpickle.dumps(job)] * len(pieces), pieces)
+            # Not pool.map, which cancels what is left on Ctrl-C: Python 3.11 then fails to stop the pool.
+            packed = cloudpickle.dumps(job)
+            for future in [pool.submit(_run_packed, packed, piece) for piece in pieces]:
+                yield future.result()
 
 
 def _run_packed(job: bytes, piece: object) -> Any:

@@ -1,4 +1,5 @@
 import subprocess
+import time
 
 from tests.support import COMMAND, GAMBLING
 
@@ -19,6 +20,8 @@ def test_each_save_gives_a_summary_and_no_run(cli, spec, tmp_path):
             assert "gamble ~ income" in until("report.html")
             spec("model gamble ~ incme" + figures)
             assert "The last good summary is above" in until("Watching")
+            spec("model gamble ~ income\nremedy q = quantile\nremedy b = bootstrap { base = q, replicates = 1000000 }")
+            time.sleep(0.5)  # the next save overtakes that one
             spec("model gamble ~ income + sex" + figures)
             assert "gamble ~ income + sex" in until("report.html")
             (tmp_path / "data.csv").write_bytes(GAMBLING + b"0,30,5,5,5\n")

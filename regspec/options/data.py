@@ -24,7 +24,7 @@ class Data(Record):
     skip: int = option("Lines to pass over before looking for the header.", 0, between=(0, 1_000_000))
     missing: Codes = option("More codes for a missing value: a list, or a list for each column.", ())
     not_missing: Codes = option("Codes that are real values here, in the same form.", ())
-    totals: bool | None = option("Whether the last row holds totals, and so is not a case.", None)
+    totals: bool | None = option("Whether a row of totals or means, at the top or the end, is to be left out.", None)
 
     def file(self, spec: Path) -> Path:
         """Either slash separates folders, so that a spec written on Windows runs anywhere."""

@@ -55,8 +55,8 @@ def read(options: Data, stored: Stored, sample: Sample) -> Iterator[str]:
     if options.totals:
         yield f"raw <- raw[{sample.frame.rows[0] + 1}:{sample.frame.rows[-1] + 1}, ]  # without the totals"
     if stored.separator:  # a stray quote in a cell makes read.csv merge rows without a word
-        yield (f'if (nrow(raw) != {len(sample.frame)}) stop("R read ", '
-f'nrow(raw), " rows, and regspec {len(sample.frame)}")')
+        size = len(sample.frame)
+        yield f'if (nrow(raw) != {size}) stop("R read ", nrow(raw), " rows, and regspec read {size}")'
     ids = f", row.names = trimws(raw[[{stored.positions[options.id.name] + 1}]])" if options.id else ""
     yield f"d <- data.frame(.row = seq_len(nrow(raw)){' + 1' * bool(sample.frame.rows[0])}{ids})"
     for label, column in sample.frame.columns.items():

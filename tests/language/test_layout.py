@@ -99,3 +99,21 @@ def test_fmt_leaves_a_broken_spec_alone(cli, spec, tmp_path):
 def test_the_schema_refuses_what_regspec_does(extra, cli):
     jsonschema.Draft7Validator.check_schema(printed := json.loads(cli("schema").out))
     assert not jsonschema.Draft7Validator(printed).is_valid({"data": "d.csv", "model": "y ~ x"} | extra)
+
+
+def test_a_comment_cannot_cut_a_folded_value(cli, tmp_path):
+    text = "data: d.csv\nmodel:\n  formula: >-\n    y ~ x\n    # not z\n    + w\n"
+    (tmp_path / "a.yaml").write_text(text)
+    done = cli("fmt", "a.yaml")
+    assert (done.status, (tmp_path / "a.yaml").read_text()) == (2, text)
+    assert "YAML has no comments inside a value a.yaml:5:5" in done.text
+
+
+def test_comments_stay_in_their_block_and_name_their_items(cli, tmp_path):
+    (tmp_path / "a.regspec").write_text(
+        'data "d.csv"\nmodel y ~ x\nremedy e = exclude {\n  cases = [\n    24, # typo\n    5, # withdrew\n  ]\n'
+        '  reason = "x"\n  # base = r\n}\nremedy r = robust_se\n'
+    )
+    cli("fmt", "a.regspec")
+    block = (tmp_path / "a.regspec").read_text().split("}")[0]
+    assert all(comment in block for comment in ("# typo (24)", "# withdrew (5)", "# base = r"))

@@ -1,6 +1,7 @@
 """diff, lock, verify and history in a real repository."""
 
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -203,3 +204,84 @@ def test_format_1_still_opens(cli, tmp_path):
     assert cli("verify", "old/a.regspec", run).status == 0
     assert diff(cli, run, "old/a.regspec")["changes"] == []
     assert "income = " in cli("history", "old/a.regspec", "--out", "old/runs").out
+
+
+def compared(cli, spec, old, new):
+    return diff(cli, spec(old, "old.regspec"), spec(new, "new.regspec"))
+
+
+PLAIN = "model gamble ~ income + sex\n"
+TWICE = ["claim income > 3 { fits = [original] }\n", "claim income > 3 { fits = [h] }\n"]
+ROBUST = "model gamble ~ income\nremedy h = robust_se\n"
+SKIP = "check variance { skip = true }"
+DOUBLE = "let x = x * 2\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "conclusions"),
+    [
+        (ROBUST + "".join(TWICE), ROBUST + "".join(TWICE[::-1]), []),
+        (ROBUST + "".join(TWICE), ROBUST + TWICE[1], []),
+        (PLAIN + "claim income > 10", PLAIN, ["the claim income > 10 failed, and is no longer made"]),
+        (PLAIN, PLAIN + SKIP, ["variance went from problem to "]),
+        (PLAIN + SKIP, PLAIN, [" to problem in original"]),
+        (PLAIN, PLAIN + "remedy l = transform { outcome = log }", ["l is new, and fails"]),
+    ],
+)
+def test_conclusions_that_one_side_lacks(old, new, conclusions, cli, spec):
+    found = texts(compared(cli, spec, old, new), "conclusion")
+    assert len(found) == len(conclusions)
+    assert all(words in text for words, text in zip(conclusions, found, strict=True))
+
+
+def test_one_of_two_equal_steps_is_removed(cli, spec):
+    old, new = (f"let x = income\n{DOUBLE * times}model gamble ~ x" for times in (2, 1))
+    assert texts(compared(cli, spec, old, new), "analysis") == ["step removed: let x = x * 2"]
+
+
+def test_a_rule_may_still_exclude_a_case(cli, spec):
+    old, new = (
+        PLAIN + f'remedy e = exclude {{ {how}, reason = "x" }}' for how in ("cases = 24", "where = gamble > 60")
+    )
+    found = compared(cli, spec, old, new)
+    assert "no longer excluded" not in str(found)
+    assert texts(found, "rows") == ["e now uses 42 rows, and used 46"]
+
+
+def test_a_remedy_that_cannot_be_replayed_spares_the_others(cli, spec):
+    old, new = (
+        f"model gamble ~ income + {term}\nremedy r = respecify {{ formula = . ~ . - {term} }}\n"
+        f"remedy q = robust_regression {{ loss = {loss} }}"
+        for term, loss in (("sex", "huber"), ("verbal", "bisquare"))
+    )
+    (moved,) = (
+        one for one in compared(cli, spec, old, new)["estimates"] if (one["fit"], one["column"]) == ("q", "income")
+    )
+    assert [part["steps"] for part in moved["parts"]] == [["model"], ["remedies"]]
+
+
+def test_a_committed_link_is_followed(cli, spec):
+    git("init")
+    name = spec(PLAIN)
+    (data,) = Path().glob("*.csv")
+    data.symlink_to(data.rename("first.csv"))
+    commit(".")
+    data.write_bytes(EDITED)
+    assert texts(diff(cli, name), "analysis") == ["the data file changed"]
+
+
+def test_a_change_to_the_spec_is_named_without_the_data(cli, spec):
+    git("init")
+    cli("lock", name := spec(PLAIN))
+    commit(".")
+    spec("model gamble ~ income + sex + verbal")
+    next(Path().glob("*.csv")).unlink()
+    assert "verbal" in texts(diff(cli, name), "analysis")[0]
+
+
+@pytest.mark.parametrize(("pattern", "left"), [(r"(?m)^(coefficients.*?) = \{.*", r"\1 = {}"), (r"(?m)^checks.*", "")])
+def test_a_lock_with_its_results_cut_does_not_verify(pattern, left, cli, spec):
+    cli("lock", name := spec(PLAIN))
+    path = Path(name).with_suffix(".lock")
+    path.write_text(re.sub(pattern, left, path.read_text()))
+    assert cli("verify", name).status == 1

@@ -148,14 +148,21 @@ def test_a_stopped_run_leaves_no_run_and_no_workers(sent, status, cli, spec):
 
     name = spec("model gamble ~ income\nremedy q = quantile\nremedy b = bootstrap { base = q, replicates = 1000000 }")
     with subprocess.Popen(
-        [*COMMAND, "run", name, "--jobs", "2"], stderr=subprocess.PIPE, text=True, start_new_session=True
+        [*COMMAND, "run", name, "--jobs", "2"],
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background job ignores it
     ) as process:
         while len(workers := psutil.Process(process.pid).children()) < 2:
             time.sleep(0.05)
         time.sleep(1.5)
         os.killpg(process.pid, signal.SIGINT) if sent == "SIGINT" else process.kill()
         # Standard error closes only once every worker has gone too.
-        said = process.communicate(timeout=60)[1]
+        try:
+            said = process.communicate(timeout=30)[1]
+        finally:
+            process.kill()
     assert said == "Interrupted.\n" if sent == "SIGINT" else "Traceback" not in said
     assert (process.returncode, runs(), len(workers)) == (status, [], 2)
 

@@ -12,7 +12,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from regspec.data.column import Column
 from regspec.data.files import delimited, typed, workbook
 from regspec.data.files.columns import as_text, convert
 from regspec.data.files.stored import Request, Stored
