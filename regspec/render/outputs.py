@@ -38,9 +38,10 @@ def outputs(
             files |= {f"figures/{path}.{suffix}": drawn[path][1][suffix] for suffix in options.format}
             if chart.answer:
                 files[f"figures/{path}_answer.txt"] = f"{chart.answer}\n".encode()
-    finally:
+    except Exception:  # on Ctrl-C the painters are stopped instead
         for future in filter(None, (future for _, future in pending.values())):
             future.cancel()
+        raise
     return files | {"report.html": report(analysis, drawn, provenance).encode()}
 
 

@@ -1,6 +1,7 @@
 """Stored arrays to columns, with the spec's missing codes applied."""
 
 from dataclasses import replace
+from importlib import import_module
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +23,7 @@ from regspec.tree import Name
 
 def convert(stored: Stored, options: Data, wanted: list[str]) -> dict[str, Column]:
     """It empties `stored` to keep memory flat."""
+    import_module("pandas")  # pyarrow would import it anyway, and swallow a Ctrl-C while it did
     columns, texts = {}, {}
     for name in wanted:
         array, missing = stored.columns.pop(name), codes_for(options.missing, name)
