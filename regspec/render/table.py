@@ -12,6 +12,10 @@ from regspec.phrases import exact, printable
 Cell = str | float | None
 # What a spreadsheet would run as a formula, unless it is just a number.
 FORMULA_START, PLAIN_NUMBER = r"^[=+\-@\t\r]", r"^[-+]?[0-9.,]+([eE][-+]?[0-9]+)?$"
+_LATEX_START = r"""% Needs \usepackage{booktabs}. With \usepackage{graphicx} too, a wide table shrinks to the line.
+{\def\shrunk{}%
+\ifdefined\resizebox\def\shrunk{\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}}\fi
+\noindent\shrunk{%"""
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
     **{character: f"${character}$" for character in "<>|"},
@@ -82,9 +86,9 @@ def to_latex(table: Table) -> str:
         *lines(table.footer),
         r"\bottomrule",
     ]
-    start = [r"% Needs \usepackage{booktabs}.", rf"\begin{{tabular}}{{l{'c' * (len(table.header) - 1)}}}"]
+    tabular = [rf"\begin{{tabular}}{{l{'c' * (len(table.header) - 1)}}}", *body, r"\end{tabular}%"]
     note = printable(table.note).translate(str.maketrans(_LATEX))
-    return "\n".join([*start, *body, r"\end{tabular}", rf"\par\smallskip{{\footnotesize {note}\par}}", ""])
+    return "\n".join([_LATEX_START, *tabular, "}}", rf"\par\smallskip{{\footnotesize {note}\par}}", ""])
 
 
 def to_word(table: Table) -> bytes:

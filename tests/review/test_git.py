@@ -285,3 +285,11 @@ def test_a_lock_with_its_results_cut_does_not_verify(pattern, left, cli, spec):
     path = Path(name).with_suffix(".lock")
     path.write_text(re.sub(pattern, left, path.read_text()))
     assert cli("verify", name).status == 1
+
+
+def test_long_numbers_stay_within_the_terminal(cli, spec, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    old, new = (spec(f"let x = income * 1e5\nmodel gamble ~ x{more}", f"{len(more)}.regspec") for more in ("", "+sex"))
+    lines = cli("diff", old, new).out.splitlines()
+    assert max(map(len, lines)) <= 80
+    assert any(line.split()[:2] == ["before", "0.0000552"] for line in lines)

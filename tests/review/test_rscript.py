@@ -116,3 +116,17 @@ def test_the_script_names_the_usual_calls(cli, spec):
     assert "lm(gamble ~ income, data = d)" in text
     assert 'sandwich::vcovHC(m_original, "HC3")' in text
     assert "bootstrap" not in text
+
+
+@needs_r
+def test_the_script_stops_if_r_reads_other_rows(tmp_path):
+    content = "y,x,size\n" + "".join(f'{row % 7},{row},5" pipe\n' for row in range(20))
+    (tmp_path / "data.csv").write_text(content)
+    with pytest.raises(AssertionError, match="regspec read 20"):
+        agree(job("model y ~ x", content), tmp_path / "spec.regspec", tmp_path)
+
+
+@needs_r
+def test_constant_weights(tmp_path):
+    (tmp_path / "data.csv").write_bytes(SIMULATED)
+    agree(job("model y ~ x { weights = 10, weight_type = precision }"), tmp_path / "spec.regspec", tmp_path)

@@ -4,6 +4,7 @@ from itertools import groupby
 
 from regspec.changes import Diff
 from regspec.render.changes import sections
+from regspec.render.table import Table
 from regspec.render.terminal.page import Page, Piece
 
 
@@ -11,12 +12,24 @@ def add_diff(page: Page, diff: Diff) -> None:
     page.paragraph("", (f"{diff.a} → {diff.b}", "dim"))
     for section in sections(diff):
         page.heading(section.title)
-        if table := section.table:
-            rows: list[list[Piece]] = [["", *((name, "dim") for name in table.header[2:])]]
-            for column, group in groupby(table.text(table.rows), lambda row: row[0]):
-                rows.append([f"  {column}", *[""] * (len(table.header) - 2)])
-                for row in group:
-                    rows.append([f"    {row[1]}", *row[2:]])
-            page.columns(rows, "<" + ">" * (len(table.header) - 2))
+        if section.table:
+            _add_table(page, section.table)
         for item in section.items:
             page.paragraph("  • ", item)
+
+
+def _add_table(page: Page, table: Table) -> None:
+    """Numbers that are too long to stand side by side go one under another."""
+    cells, names = table.text(table.rows), table.header[2:]
+    widths = [max(map(len, column)) + 2 for column in zip(names, *(row[2:] for row in cells), strict=True)]
+    stacked = sum(widths) > page.console.width - 2
+    rows: list[list[Piece]] = [] if stacked else [["", *((name, "dim") for name in names)]]
+    for column, group in groupby(cells, lambda row: row[0]):
+        rows.append([f"  {column}", *[""] * (1 if stacked else len(names))])
+        for _, fit, *values in group:
+            if stacked:
+                rows.append([f"    {fit}", ""])
+                rows += [[f"      {name}", one] for name, one in zip(names, values, strict=True)]
+            else:
+                rows.append([f"    {fit}", *values])
+    page.columns(rows, "<<" if stacked else "<" + ">" * len(names))
