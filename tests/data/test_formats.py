@@ -52,6 +52,21 @@ def test_r_factors_keep_their_order_and_labels_make_factors():
     assert fit.n == 60 - len({0, 1, *np.flatnonzero(DATA.w == 4)})
 
 
+@pytest.mark.parametrize(
+    ("own", "plain", "rows"),
+    [
+        ("model y ~ scaled", "model y ~ scale(x)", slice(None)),
+        ("model y ~ whole", "model y ~ w", slice(1, None)),
+        ("model y ~ big", "model y ~ w", slice(1, None)),
+        ("keep year(at) == 2020\nmodel y ~ x", "model y ~ x", slice(None, None, 2)),
+        ('keep with_na in ["a", "b", "c"]\nmodel y ~ with_na', "model y ~ g", slice(1, None)),
+    ],
+)
+def test_r_columns_of_other_classes(own, plain, rows):
+    found = original(own, (ROOT / "tests/fixtures/odd.rds").read_bytes(), name="odd.rds")
+    assert column(found) == pytest.approx(column(original(plain, DATA[rows])))
+
+
 def labelled(tmp_path, suffix, labels, **settings):
     write = pyreadstat.write_sav if suffix == "sav" else pyreadstat.write_dta
     write(CODED, tmp_path / "data", variable_value_labels={"g": labels}, **settings)
