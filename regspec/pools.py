@@ -1,6 +1,7 @@
 """Other processes to work in: on this machine, or on a Dask cluster."""
 
 import logging
+import operator
 import os
 import signal
 import threading
@@ -98,11 +99,7 @@ class DaskCluster:
     def map(self, job: Callable[[A], B], pieces: Sequence[A]) -> Iterator[B]:
         """The job, with its design, goes to each worker once. If one dies, the others still have it."""
         (shipped,) = self.client.scatter([job], broadcast=True, hash=False)
-        yield from self.executor.map(_run_piece, [shipped] * len(pieces), pieces)
-
-
-def _run_piece(job: Callable[[A], B], piece: A) -> B:
-    return job(piece)
+        yield from self.executor.map(operator.call, [shipped] * len(pieces), pieces)
 
 
 @contextmanager

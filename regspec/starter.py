@@ -17,6 +17,7 @@ from regspec.errors import RegspecError, placed
 from regspec.language.printer import spelled_name
 from regspec.options.data import Data
 from regspec.phrases import counted, listed, printable
+from regspec.results import ORIGINAL
 from regspec.runner import Job, read_data
 from regspec.tree import Name, Text
 
@@ -40,7 +41,7 @@ def starter(path: Path, formula: str | None, encoding: str | None) -> str:
     }
     case_id = next((name for name, one in usable.items() if _names_cases(name, one)), None)
     model = (
-        bare.models["original"].formula
+        bare.models[ORIGINAL].formula
         if formula
         else _guess({name: one for name, one in usable.items() if name != case_id})
     )

@@ -31,7 +31,7 @@ class _Watcher:
     path: Path
     request: runner.Request
     work: Work
-    painters: Executor | None
+    painters: Executor
     files: list[Path]
     last: Results | None = None
     saves: int = 0
@@ -80,9 +80,7 @@ class _Watcher:
 
     def _unless_saved(self, stamp: Stamp) -> Callable[[str, int, int], None]:
         def check(name: str, done: int, total: int) -> None:
-            saved = self.stamp() != stamp
-            self.work.progress(name, total if saved else done, total)
-            if saved:
+            if self.stamp() != stamp:
                 raise _SupersededError
 
         return check

@@ -65,7 +65,8 @@ def _durbin_watson(q: Floats, errors: Floats, earlier: Indices, later: Indices) 
     """Two-sided, as lmtest::dwtest: exact below 100 rows, and otherwise normal with the exact mean and variance."""
     (n, p), statistic = q.shape, float(np.sum((errors[later] - errors[earlier]) ** 2) / (errors @ errors))
     if n < 100:
-        differences = (np.eye(n) - q @ q.T)[later] - (np.eye(n) - q @ q.T)[earlier]
+        maker = np.eye(n) - q @ q.T
+        differences = maker[later] - maker[earlier]
         below = _chance_negative(np.linalg.eigvalsh(differences.T @ differences)[p:] - statistic)
         return Test(statistic, p=2 * min(below, 1 - below))
     steps, pushed = q[later] - q[earlier], np.zeros(q.shape)

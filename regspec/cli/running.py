@@ -65,9 +65,8 @@ def _validate(path: Path) -> int:
     with placed(job.spec.data.place("path")):
         plans = interpreter.validate(job.spec, stored)
     regression, failures = plans.usable(ORIGINAL).regression, plans.failures
-    size = (
-        f"{len(regression.rows):,} of {counted(plans.sample.read, 'row')}, {counted(len(regression.names), 'column')}"
-    )
+    read, columns = counted(plans.sample.frame.size, "row"), counted(len(regression.names), "column")
+    size = f"{len(regression.rows):,} of {read}, {columns}"
     page.paragraph(
         text(MARKS["problem" if failures else "ok"], " "), f"{path}: {size}, {counted(len(plans.order), 'fit')}"
     )

@@ -46,9 +46,7 @@ def member(left: Operand, items: list[Operand]) -> Column:
         if item[1] != NA:
             found |= np.equal(*_common_scale("==", left, item))
     undefined = left[0].faulty & np.isnan(left[0].values)
-    return replace(
-        _settled(np.where(undefined, np.nan, found), left[1], [left[0]]), values=np.where(undefined, np.nan, found)
-    )
+    return _settled(np.where(undefined, np.nan, found), left[1], [left[0]])
 
 
 def logic(operator: str, left: Operand, right: Operand) -> Column:

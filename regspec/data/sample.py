@@ -22,7 +22,6 @@ from regspec.tree import Call, Chain, Expr, Name
 @dataclass(frozen=True)
 class Sample:
     frame: Frame
-    read: int
     dropped: tuple[LedgerEntry, ...] = ()
     changed: tuple[LedgerEntry, ...] = ()
     notes: tuple[str, ...] = ()
@@ -84,9 +83,7 @@ def prepare(spec: Spec, stored: Stored) -> Sample:
     frame = files.to_frame(stored, spec.data, needs.used(spec, stored.names))
     whole = replace(frame, rows=np.arange(frame.size))
     totals = np.isin(whole.rows, frame.rows, invert=True) if spec.data.totals else np.zeros(0, bool)
-    sample = Sample(
-        frame, stored.size, ledger(replace(whole, id_text=None), totals, "data", "totals, or notes below them")
-    )
+    sample = Sample(frame, ledger(replace(whole, id_text=None), totals, "data", "totals, or notes below them"))
     centred: list[str] = []
     for step in spec.steps:
         before, sample = len(sample.frame), apply(step, sample)

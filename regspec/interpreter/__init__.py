@@ -61,7 +61,10 @@ def interpret(spec: Spec, stored: Stored, work: Work) -> Analysis:
         judged = [claims.judge(claim, spec, fits, meanings, done, setting) for claim in spec.claims]
     sample, original = plans.sample, done[ORIGINAL].fitted
     rows = Rows(
-        sample.read, len(original.each_case), [*sample.dropped, *original.regression.dropped], list(sample.changed)
+        sample.frame.size,
+        len(original.each_case),
+        [*sample.dropped, *original.regression.dropped],
+        list(sample.changed),
     )
     results = Results(
         FORMAT, spec.settings.title, setting.confidence, rows, fits, judged, advice.advise(spec, fits, done)

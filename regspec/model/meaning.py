@@ -120,7 +120,7 @@ def _unlogged(node: Expr, sample: Sample) -> tuple[str, float | None]:
     if not (isinstance(inner, Call) and inner.function in _LOG_BASES and len(inner.children) == 1):
         return node.label, None
     # After `let y = log(y)`, what is inside log(y) is no longer the file's y.
-    logged_twice = inner is node and _unlogged(inner.children[0], sample)[1]
-    return str(sample.definitions.get(inner.children[0].label, inner.children[0])) if logged_twice else inner.children[
-        0
-    ].label, _LOG_BASES[inner.function]
+    (inside,) = inner.children
+    logged_twice = inner is node and _unlogged(inside, sample)[1]
+    name = str(sample.definitions.get(inside.label, inside)) if logged_twice else inside.label
+    return name, _LOG_BASES[inner.function]

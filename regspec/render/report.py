@@ -13,7 +13,7 @@ from regspec.data.column import Column
 from regspec.interpreter.analysis import Analysis
 from regspec.options.checks import Argued
 from regspec.options.functions import columns_in
-from regspec.phrases import counted, listed, p_value, rounded
+from regspec.phrases import counted, listed, rounded
 from regspec.render import tables, words
 from regspec.render.blocks import blocks
 from regspec.render.figures.catalogue import FIGURES
@@ -127,7 +127,7 @@ def _tests(found: CheckResult) -> Table:
         df = ", ".join(
             f"{value:.10g}" for key in ("df", "df2") if math.isfinite(value := round(values.get(key, math.nan), 1))
         )
-        p = [p_value(values["p"]).removeprefix("p ").removeprefix("= ")] if "p" in values else []
+        p = [words.p_cell(values["p"])] if "p" in values else []
         return [name, rounded(values["statistic"]), df, *p]
 
     if not found.tests:

@@ -36,6 +36,11 @@ def shift_text(shift: float) -> str:
     return "0.0 SE" if abs(shift) < 0.05 else f"{shift:+,.1f} SE".replace("-", "−")
 
 
+def p_cell(p: float) -> str:
+    """For a column that is headed p."""
+    return p_value(p).removeprefix("p ").removeprefix("= ")
+
+
 def test_text(test: Test) -> str:
     name = f"χ²({test.df:g})" if math.isnan(test.df2) else f"F({test.df:g}, {round(test.df2, 1):,.10g})"
     return f"{name} = {test.statistic:,.2f}, {p_value(test.p)}"
@@ -83,23 +88,27 @@ def _shown(parameter: str, value: float) -> bool:
     )
 
 
-def what_answers(check: str, model: str, results: Results) -> str:
-    """What the fits built on a model do about one of its problems."""
+def answering(check: str, model: str, results: Results) -> dict[str, list[str]]:
+    """The fits built on a model that fix one of its problems, and those that accommodate it."""
     family = {name: fit.answers.get(check) for name, fit in results.fits.items() if results.model_of(name) == model}
+    return {answer: [name for name in family if family[name] == answer] for answer in ("fixed", "accommodated")}
+
+
+def what_answers(check: str, model: str, results: Results) -> str:
     parts = [
         f"{answer} by {listed(('its own errors' if name == model else name for name in names), most=12)}"
-        for answer in ("fixed", "accommodated")
-        if (names := [name for name in family if family[name] == answer])
+        for answer, names in answering(check, model, results).items()
+        if names
     ]
     return "; ".join(parts) or "unresolved"
 
 
 def new_problems(name: str, results: Results) -> list[str]:
-    """Those that a remedy has, unanswered, and its model did not."""
+    """The checks that a remedy fails, unanswered, and its model did not."""
     fit, model = results.fits[name], results.fits[results.model_of(name)]
     return [
-        f"{check}: {found.reason}"
-        for check, found in fit.checks.items()
+        check
+        for check in fit.checks
         if fit.answers.get(check) == "unresolved" and model.checks[check].verdict != "problem"
     ]
 

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from regspec import language
 from regspec.errors import RegspecError
 from regspec.results import Results
 from regspec.review.diff import analysis_changes
-from regspec.review.sides import Side
+from regspec.review.sides import Side, of_record
 from regspec.store import manifest
 from regspec.store.runs import Runs
 
@@ -27,16 +26,15 @@ def history(runs: Runs) -> list[Entry]:
     for folder in runs.folders():
         try:
             record = manifest.read(folder)
-            results, spec = manifest.results(folder, record), language.load(folder / manifest.RESOLVED)
+            side = of_record(folder.name, folder, record)
         except RegspecError as error:
             found.append(Entry(folder, [error.problems[0].message]))
             continue
-        side = Side(folder.name, spec, record.parts.data, None, results, record.versions)
         changes = (
             analysis_changes(last, side) + ["the software changed"] * (last.versions != side.versions)
             if last
             else ["the first run"]
         )
-        found.append(Entry(folder, changes or ["the same analysis again"], record.created, results))
+        found.append(Entry(folder, changes or ["the same analysis again"], record.created, side.results))
         last = side
     return found

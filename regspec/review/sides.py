@@ -40,12 +40,13 @@ class Side:
     def results(self) -> Results:
         return self.recorded or self.job.analyse(Work()).results
 
+    @cached
+    def _digest_lf(self) -> str | None:
+        return self.data_lf or (lock.digest_lf(self.content) if self.content else None)
+
     def same_data(self, other: "Side") -> bool:
         """Line ends aside."""
-        if self.data == other.data:
-            return True
-        own, theirs = (side.data_lf or (side.content and lock.digest_lf(side.content)) for side in (self, other))
-        return bool(own) and own == theirs
+        return self.data == other.data or (self._digest_lf is not None and self._digest_lf == other._digest_lf)
 
 
 def side(text: str) -> Side:
@@ -63,12 +64,17 @@ def side(text: str) -> Side:
     )
 
 
+def of_record(label: str, folder: Path, record: manifest.Manifest) -> Side:
+    """What a run folder holds, which is all but its data."""
+    results, spec = manifest.results(folder, record), language.load(folder / manifest.RESOLVED)
+    return Side(label, spec, record.parts.data, None, results, record.versions)
+
+
 def of_run(folder: Path) -> Side:
     record = manifest.read(folder)
-    results, spec = manifest.results(folder, record), language.load(folder / manifest.RESOLVED)
-    found = Side(str(folder), spec, record.parts.data, None, results, record.versions)
+    found = of_record(str(folder), folder, record)
     with suppress(RegspecError):
-        content = read_data(spec, (folder / record.spec).resolve())
+        content = read_data(found.spec, (folder / record.spec).resolve())
         found.content = content if digest(content) == found.data else None
     return found
 

@@ -128,9 +128,7 @@ def _moved(old: Any, new: Any, keys: tuple[str, ...], se: float = 0) -> Iterator
 def _folder(folder: Path) -> Verdict:
     try:
         record = manifest.read(folder)
-    except RegspecError as error:
-        if "damaged" not in str(error):
-            raise
+    except manifest.DamagedError:
         return Verdict(False, "its manifest has been edited or damaged", [])
     damage = manifest.damage(folder, record)
     present = {path.relative_to(folder).as_posix() for path in folder.rglob("[!.]*") if path.is_file()}

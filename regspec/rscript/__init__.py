@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from regspec.data import files, needs
@@ -12,6 +11,7 @@ from regspec.interpreter.analysis import Analysis
 from regspec.language.chains import in_order
 from regspec.phrases import exact
 from regspec.render.words import what_fit_does
+from regspec.results import ORIGINAL
 from regspec.rscript import checks, reading
 from regspec.rscript.expressions import text, vector
 from regspec.rscript.fits import Fits
@@ -23,10 +23,7 @@ from regspec.work import Work
 def script(job: Job, path: Path) -> str:
     """It runs the analysis first, to learn how the file is laid out and which fits and tests exist."""
     spec, analysis, stored = job.spec, job.analyse(Work()), job.stored()
-    raw = Sample(
-        files.to_frame(replace(stored, columns=dict(stored.columns)), spec.data, needs.used(spec, stored.names)),
-        stored.size,
-    )
+    raw = Sample(files.to_frame(stored, spec.data, needs.used(spec, stored.names)))
     body = "\n".join(
         [
             "# ---- Data",
@@ -56,7 +53,7 @@ def script(job: Job, path: Path) -> str:
 def _fits(analysis: Analysis) -> Iterator[str]:
     spec, fits = analysis.spec, Fits(analysis)
     for name in in_order(spec.parents()):
-        does = what_fit_does(name, analysis.results) if name != "original" else analysis.results.fits[name].formula
+        does = what_fit_does(name, analysis.results) if name != ORIGINAL else analysis.results.fits[name].formula
         yield f"\n{comment(f'{name}: {does}')}"
         yield from [comment(reason)] if (reason := analysis.results.fits[name].reason) else []
         if name in analysis.fits:

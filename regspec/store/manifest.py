@@ -15,6 +15,10 @@ from regspec.store.identity import Identity, digest, versions
 NAME, RESULTS, RESOLVED = "manifest.json", "results.json", "resolved.regspec"
 
 
+class DamagedError(RegspecError):
+    """The manifest is there, but is not as a run wrote it."""
+
+
 @dataclass(frozen=True)
 class Manifest:
     format: int
@@ -73,7 +77,7 @@ def read(folder: Path) -> Manifest:
     except FileNotFoundError:
         raise RegspecError(f"{folder} is not a run folder: it has no {NAME}") from None
     except (OSError, ValueError, TypeError, KeyError, AttributeError):
-        raise RegspecError(f"{folder / NAME} has been edited or damaged") from None
+        raise DamagedError(f"{folder / NAME} has been edited or damaged") from None
     return manifest
 
 

@@ -21,9 +21,7 @@ def parquet(content: bytes, request: Request) -> Stored:
     header = file.schema_arrow.names
     names, chosen = request.select(_without_index(header))
     table = file.read([header[index] for index in chosen.values()])
-    return Stored(
-        names, table.num_rows, {name: table[header[index]] for name, index in chosen.items()}, positions=chosen
-    )
+    return _of_table(table, header, names, chosen)
 
 
 def feather(content: bytes, request: Request) -> Stored:
@@ -33,9 +31,12 @@ def feather(content: bytes, request: Request) -> Stored:
     names, chosen = request.select(_without_index(header))
     options = pyarrow.ipc.IpcReadOptions(included_fields=list(chosen.values()))
     table = pyarrow.ipc.open_file(content, options=options).read_all()
-    return Stored(
-        names, table.num_rows, {name: table[header[index]] for name, index in chosen.items()}, positions=chosen
-    )
+    return _of_table(table, header, names, chosen)
+
+
+def _of_table(table: pa.Table, header: list[str], names: tuple[str, ...], chosen: dict[str, int]) -> Stored:
+    columns = {name: table[header[index]] for name, index in chosen.items()}
+    return Stored(names, table.num_rows, columns, positions=chosen)
 
 
 def _without_index(header: list[str]) -> list[str]:

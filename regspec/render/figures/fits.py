@@ -12,7 +12,7 @@ from regspec.render.blocks import blocks
 from regspec.render.figures import marks
 from regspec.render.figures.chart import BLUE, DASHES, INK, SERIES, VERMILION, Chart, Layer, Line, Panel, Rule
 from regspec.render.figures.subject import Subject
-from regspec.render.words import scaled
+from regspec.render.words import level, scaled
 from regspec.tree import Expr
 
 
@@ -84,7 +84,7 @@ def bootstrap(subject: Subject) -> Chart:
     inference, fit, panels = subject.done.inference, subject.fit, []
     if inference.draws is None:
         return Chart("", [])
-    level = f"{subject.analysis.results.confidence * 100:g}% interval"
+    legend = f"{level(subject.analysis.results)} interval"
     columns = [column for column in fit.focus_columns if np.isfinite(inference.table["low"][column])]
     for column in columns[: marks.MOST_PANELS]:
         estimate, low, high = (float(inference.table[field][column]) for field in ("estimate", "low", "high"))
@@ -92,7 +92,7 @@ def bootstrap(subject: Subject) -> Chart:
             marks.histogram(inference.draws[:, column]),
             Rule("x", estimate, legend="Estimate", colour=INK),
         ]
-        layers += [Rule("x", end, "--", level, VERMILION, always=True) for end in (low, high)]
+        layers += [Rule("x", end, "--", legend, VERMILION, always=True) for end in (low, high)]
         panels.append(Panel(fit.regression.names[column], "Resamples", layers))
     caption = f"{len(inference.draws):,} resamples, {subject.done.plan.errors.label}. "
     return Chart(
@@ -121,8 +121,6 @@ def comparison(analysis: Analysis) -> Chart:
                 Line(np.array([one.estimate]), y[:1], BLUE, "", marker="o"),
             ]
         panels.append(Panel(block.ratio or block.units, "", layers, block.column, y_names=list(reversed(block.rows))))
-    caption = f"Estimates with {results.confidence * 100:g}% intervals. " + marks.first_of(
-        len(panels), len(found), "coefficients"
-    )
+    caption = f"Estimates with {level(results)} intervals. " + marks.first_of(len(panels), len(found), "coefficients")
     rows = max((len(block.rows) for block in found), default=1)
     return Chart("Every fit compared", [*panels], caption, min(len(panels), 2), 0.35 + 0.24 * rows)

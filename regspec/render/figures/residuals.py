@@ -111,7 +111,7 @@ def residuals_order(subject: Subject) -> Chart:
 def lineup(subject: Subject) -> Chart:
     """Buja and others' (2009) protocol. The decoys are residuals of normal noise, scaled to the same size."""
     fit = subject.fit
-    if fit.kind != "linear" or fit.standard_fit is None or fit.regression.weight_type == "sampling":
+    if fit.standard_fit is None or fit.regression.weight_type == "sampling":
         return Chart("", [])
     random, q, real = fit.stream.generator(2**32 + 1), fit.solution.basis.q, fit.solution.scores
     place, shown = int(random.integers(20)), np.sort(random.permutation(fit.n)[:1000])

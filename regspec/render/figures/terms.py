@@ -13,6 +13,7 @@ from regspec.phrases import rounded
 from regspec.render.figures import marks
 from regspec.render.figures.chart import BLUE, DASHES, INK, SERIES, Band, Chart, Layer, Line, Panel, Points, Rule
 from regspec.render.figures.subject import Subject
+from regspec.render.words import level
 
 
 def _partial(fit: Fitted, column: int) -> tuple[Floats, Floats]:
@@ -118,8 +119,8 @@ def smooths(subject: Subject) -> Chart:
 def boxcox(subject: Subject) -> Chart:
     if not (profile := subject.done.plan.profile):
         return Chart("", [])
-    level = f"{subject.analysis.results.confidence * 100:g}% interval"
-    layers: list[Layer] = [Line(profile.powers, profile.likelihood, BLUE), Rule("y", profile.cutoff, ":", level)]
-    layers += [Rule("x", end, ":", level) for end in (profile.low, profile.high) if np.isfinite(end)]
+    legend = f"{level(subject.analysis.results)} interval"
+    layers: list[Layer] = [Line(profile.powers, profile.likelihood, BLUE), Rule("y", profile.cutoff, ":", legend)]
+    layers += [Rule("x", end, ":", legend) for end in (profile.low, profile.high) if np.isfinite(end)]
     layers.append(Rule("x", profile.power, legend=f"λ = {rounded(profile.power)}", colour=INK))
     return Chart("Box-Cox profile likelihood", [Panel("Power λ", "Log-likelihood less its maximum", layers)])

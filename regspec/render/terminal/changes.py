@@ -21,8 +21,7 @@ def add_diff(page: Page, diff: Diff) -> None:
 def _add_table(page: Page, table: Table) -> None:
     """Numbers that are too long to stand side by side go one under another."""
     cells, names = table.text(table.rows), table.header[2:]
-    widths = [max(map(len, column)) + 2 for column in zip(names, *(row[2:] for row in cells), strict=True)]
-    stacked = sum(widths) > page.console.width - 2
+    stacked = page.room_beside([row[1:] for row in [table.header, *cells]]) < 2
     rows: list[list[Piece]] = [] if stacked else [["", *((name, "dim") for name in names)]]
     for column, group in groupby(cells, lambda row: row[0]):
         rows.append([f"  {column}", *[""] * (1 if stacked else len(names))])

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from regspec.phrases import counted, p_value
 from regspec.render.blocks import Block, blocks
 from regspec.render.terminal.page import Page, Piece
-from regspec.render.words import dissenting, interval, level, scaled, shift_text, test_text
+from regspec.render.words import dissenting, interval, level, p_cell, scaled, shift_text, test_text
 from regspec.results import ORIGINAL, Coefficient, Results
 
 _MOST_LINES, _MOST_ROWS, _PLOT = 36, 40, 15
@@ -58,13 +58,7 @@ def _block(page: Page, block: Block, results: Results) -> None:
                 shift_text(one.shift),
             ]
         )
-    if (
-        sum(
-            max(len(cell if isinstance(cell, str) else cell[0]) for cell in column) + 2
-            for column in list(zip(*rows, strict=True))[1:]
-        )
-        > page.width - 12
-    ):
+    if page.room_beside(rows) < 12:
         rows = [[*row[:4], "", row[5]] for row in rows]
     page.columns(rows, "<>>><>")
     if block.reading:
@@ -117,7 +111,7 @@ def _table(page: Page, name: str, group: list[Block], results: Results) -> None:
     rows: list[list[Piece]] = [[(title, "bold"), *((head, "dim") for head in heads)]]
     for block in group[:_MOST_ROWS]:
         one = scaled(block.rows[name], block.ratio)
-        p = "" if math.isnan(one.p) else p_value(one.p).removeprefix("p ").removeprefix("= ")
+        p = "" if math.isnan(one.p) else p_cell(one.p)
         rows.append([f"  {block.column}", *_limits(one, one), p, _elsewhere(block)])
     page.columns(rows, "<>>><")
     if len(group) > _MOST_ROWS:

@@ -75,6 +75,11 @@ class Page:
                 self.paragraph("  ", lead.plain.strip())
                 self.paragraph(" " * max(width, 6), *pieces)
 
+    def room_beside(self, rows: Sequence[Sequence[Piece]]) -> int:
+        """What a table's later columns leave for its first."""
+        later = list(zip(*rows, strict=True))[1:]
+        return self.width - sum(max(len(text(cell)) for cell in column) + 2 for column in later)
+
     def columns(self, rows: Sequence[Sequence[Piece]], sides: str) -> None:
         """A table whose first row is its heading. A first cell that does not fit gets a line of its own."""
         cells = [[text(cell) for cell in row] for row in rows]

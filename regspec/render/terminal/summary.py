@@ -103,9 +103,9 @@ def _answers(page: Page, models: list[str], results: Results) -> None:
                 lead = check if model == ORIGINAL else f"{check} in {model}"
                 rows.append((text(f"  {lead}"), [(answer, "red" if answer == "unresolved" else "")]))
         rows += [
-            (text(f"  new in {name}"), [(problem, "")])
+            (text(f"  new in {name}"), [(f"{check}: {results.fits[name].checks[check].reason}", "")])
             for name in family[1:]
-            for problem in words.new_problems(name, results)
+            for check in words.new_problems(name, results)
         ]
     if rows:
         page.heading("What the remedies do")

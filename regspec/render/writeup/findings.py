@@ -141,23 +141,16 @@ def _across_fits(group: list[Block], results: Results) -> Iterator[str]:
 
 def _answers(results: Results) -> Iterator[str]:
     for check in results.fits[ORIGINAL].answers:
-        family = {
-            name: fit.answers.get(check) for name, fit in results.fits.items() if results.model_of(name) == ORIGINAL
-        }
-        fixed, allowed = (
-            [f"*{plain(name)}*" for name in family if family[name] == answer] for answer in ("fixed", "accommodated")
-        )
-        parts = [f"was no longer flagged in {listed(fixed, 20)}"] * bool(fixed)
-        parts += [f"was allowed for in {listed(allowed, 20)}"] * bool(allowed)
+        fixed, allowed = words.answering(check, ORIGINAL, results).values()
+        parts = [f"was no longer flagged in {fit_names(fixed)}"] * bool(fixed)
+        parts += [f"was allowed for in {fit_names(allowed)}"] * bool(allowed)
         outcome = " and ".join(parts) or "was not addressed by any fit"
         yield f"The problem with {_ASSUMPTIONS.get(check, check)} {outcome}."
     for name, fit in results.fits.items():
-        new = [
-            _ASSUMPTIONS.get(problem.partition(":")[0], problem.partition(":")[0])
-            for problem in words.new_problems(name, results)
-        ]
-        if own := new if fit.base else [_ASSUMPTIONS.get(check, check) for check in fit.answers if name != ORIGINAL]:
-            yield f"The fit {fit_names([name])} had a problem of its own with {listed(own)}."
+        checks = words.new_problems(name, results) if fit.base else list(fit.answers)
+        if checks and name != ORIGINAL:
+            own = listed(_ASSUMPTIONS.get(check, check) for check in checks)
+            yield f"The fit {fit_names([name])} had a problem of its own with {own}."
 
 
 def _claim(claim: ClaimResult) -> str:
