@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from regspec.errors import RegspecError
+from regspec.basics.errors import RegspecError
 
 if TYPE_CHECKING:
     from regspec.api import Result, run

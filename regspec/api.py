@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from regspec import language, runner
+from regspec.basics.errors import RegspecError
+from regspec.basics.phrases import suggestion
 from regspec.data import sample
 from regspec.data.files import typed
-from regspec.errors import RegspecError
 from regspec.interpreter import interpret
 from regspec.interpreter.analysis import Analysis
 from regspec.options.data import Data
 from regspec.options.spec import Spec
-from regspec.phrases import suggestion
+from regspec.parallel.work import Work
 from regspec.render import cases_table, tables
 from regspec.render.figures import catalogue
 from regspec.render.table import Table
@@ -26,7 +27,6 @@ from regspec.render.terminal.summary import add_summary
 from regspec.results import ORIGINAL, Results
 from regspec.store.identity import Identity, digest
 from regspec.store.runs import Runs
-from regspec.work import Work
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

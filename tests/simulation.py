@@ -8,7 +8,7 @@ from regspec import language
 from regspec.data import sample
 from regspec.data.files import typed
 from regspec.interpreter import interpret
-from regspec.work import Work
+from regspec.parallel.work import Work
 
 CHECKED = """model y ~ x1 + x2 + x3
 check additivity

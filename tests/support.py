@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from regspec import language
-from regspec.errors import RegspecError
+from regspec.basics.errors import RegspecError
+from regspec.parallel.work import Work
 from regspec.runner import Job
-from regspec.work import Work
 
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "tests" / "reference"

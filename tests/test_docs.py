@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from regspec import language, limits
+from regspec import language
+from regspec.basics import limits
 from regspec.cli import main
 from regspec.language.printer import resolved
 from regspec.options.functions import FUNCTIONS

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from regspec.basics.errors import FitError
 from regspec.checks.additivity import additivity
 from regspec.checks.collinearity import collinearity
 from regspec.checks.grading import not_assessed
@@ -15,11 +16,10 @@ from regspec.checks.linearity import linearity
 from regspec.checks.normality import normality
 from regspec.checks.variance import variance
 from regspec.data.evaluate import grouping
-from regspec.errors import FitError
 from regspec.model.fitted import Fitted
 from regspec.options.checks import Argued, Check
+from regspec.parallel.work import Work
 from regspec.results import CheckResult
-from regspec.work import Work
 
 # Each check, and the estimators that it makes sense for besides least squares.
 _CHECKS: dict[str, tuple[Callable[[Any, Fitted], CheckResult], tuple[str, ...]]] = {

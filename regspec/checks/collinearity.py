@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from regspec.arrays import Floats
+from regspec.basics.arrays import Floats
+from regspec.basics.phrases import rounded
 from regspec.checks.grading import not_assessed
 from regspec.language.formula import Term, label
 from regspec.model.fitted import Fitted
 from regspec.options.checks import Collinearity
-from regspec.phrases import rounded
 from regspec.results import CheckResult
 
 

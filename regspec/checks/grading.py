@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from regspec.phrases import p_value
+from regspec.basics.phrases import p_value
 from regspec.results import CheckResult, Test, Verdict
 
 TEST_NAMES = {

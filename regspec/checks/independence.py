@@ -3,14 +3,14 @@
 import numpy as np
 from scipy import special
 
-from regspec.arrays import Floats, Indices
+from regspec.basics.arrays import Floats, Indices
+from regspec.basics.phrases import rounded
 from regspec.checks.grading import cite, deciding, grade, not_assessed
 from regspec.data.evaluate import grouping
-from regspec.fit.added import added, chi_squared, f_test
 from regspec.model.fitted import Fitted
 from regspec.model.sandwiches import order_column
+from regspec.numerics.added import added, chi_squared, f_test
 from regspec.options.checks import Independence
-from regspec.phrases import rounded
 from regspec.results import CheckResult, Test
 
 _RANKS = {"ok": 0, "minor": 1, "problem": 2}

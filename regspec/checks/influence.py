@@ -3,11 +3,11 @@
 import numpy as np
 from scipy import special
 
-from regspec.arrays import Floats, largest
+from regspec.basics.arrays import Floats, largest
+from regspec.basics.phrases import rounded
 from regspec.checks.grading import cite, grade, not_assessed
 from regspec.model.fitted import Fitted
 from regspec.options.checks import Influence
-from regspec.phrases import rounded
 from regspec.results import CheckResult, Test
 
 _MOST_LISTED = 20

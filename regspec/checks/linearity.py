@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from regspec.arrays import Floats
+from regspec.basics.arrays import Floats
+from regspec.basics.phrases import listed
+from regspec.basics.tree import Call, Expr, Name, Number, binary
 from regspec.checks.grading import as_term, cite, deciding, grade, missed_share
 from regspec.checks.residual_fit import coded, for_tests, standardised
 from regspec.data.evaluate import evaluate
-from regspec.fit.added import added
-from regspec.fit.solution import Solution
 from regspec.model.fitted import Fitted
+from regspec.numerics.added import added
+from regspec.numerics.solution import Solution
 from regspec.options.checks import Linearity
-from regspec.phrases import listed
 from regspec.results import CheckResult, Test
-from regspec.tree import Call, Expr, Name, Number, binary
 
 _LADDER = (-2.0, -1.0, -0.5, 0.0, 0.5, 2.0, 3.0)
 # RESET cannot see a curve in a predictor that has no slope. A term's own test counts too when it is this much clearer.

@@ -4,13 +4,13 @@ import numpy as np
 from numpy.polynomial.polynomial import polyval
 from scipy.special import log_ndtr, ndtr, ndtri
 
-from regspec.arrays import Floats
+from regspec.basics.arrays import Floats
+from regspec.basics.phrases import rounded
 from regspec.checks.grading import cite, deciding, grade, not_assessed
 from regspec.checks.residual_fit import standardised
-from regspec.fit.added import chi_squared
 from regspec.model.fitted import Fitted
+from regspec.numerics.added import chi_squared
 from regspec.options.checks import Normality
-from regspec.phrases import rounded
 from regspec.results import CheckResult, Test
 
 

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from regspec.arrays import Floats
+from regspec.basics.arrays import Floats
+from regspec.basics.tree import Expr
 from regspec.data.column import Column
 from regspec.data.design import code
-from regspec.fit.least_squares import least_squares
-from regspec.fit.solution import Solution
 from regspec.language.formula import Terms
 from regspec.model.fitted import Fitted
-from regspec.tree import Expr
+from regspec.numerics.least_squares import least_squares
+from regspec.numerics.solution import Solution
 
 
 def for_tests(fit: Fitted) -> Solution:

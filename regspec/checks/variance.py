@@ -3,16 +3,16 @@
 import numpy as np
 from scipy import special
 
-from regspec.arrays import Floats
+from regspec.basics.arrays import Floats
+from regspec.basics.phrases import listed
 from regspec.checks.grading import cite, deciding, grade, not_assessed
 from regspec.checks.residual_fit import coded, standardised
 from regspec.data.evaluate import evaluate
-from regspec.fit.added import added, chi_squared
-from regspec.fit.basis import factorise
-from regspec.fit.covariance import heteroscedastic
 from regspec.model.fitted import Fitted
+from regspec.numerics.added import added, chi_squared
+from regspec.numerics.basis import factorise
+from regspec.numerics.covariance import heteroscedastic
 from regspec.options.checks import Variance
-from regspec.phrases import listed
 from regspec.results import CheckResult, Test
 
 _MOST_WHITE_COLUMNS = 600

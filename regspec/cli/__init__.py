@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
-from regspec.errors import RegspecError
+from regspec.basics.errors import RegspecError
 
 DONE, DIFFERS, WRONG, INTERRUPTED = 0, 1, 2, 130
 

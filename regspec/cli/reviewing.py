@@ -5,8 +5,9 @@ import math
 from argparse import Namespace
 from pathlib import Path
 
+from regspec.basics.errors import RegspecError
 from regspec.cli import DIFFERS, DONE, each
-from regspec.errors import RegspecError
+from regspec.parallel.work import Work
 from regspec.render.changes import diff_markdown
 from regspec.render.terminal.changes import add_diff
 from regspec.render.terminal.messages import progress_bar
@@ -17,9 +18,8 @@ from regspec.review import diff as diffing
 from regspec.review import history as past
 from regspec.review import sides
 from regspec.review import verify as verifying
-from regspec.review.git import Revision
+from regspec.review.git import Commit
 from regspec.store.runs import Runs
-from regspec.work import Work
 
 
 def diff(args: Namespace) -> int:
@@ -32,7 +32,7 @@ def diff(args: Namespace) -> int:
     a = (
         sides.side(args.a)
         if args.b
-        else sides.of_revision(Revision.find("HEAD", path.resolve().parent), path, f"HEAD:{path}")
+        else sides.of_commit(Commit.find("HEAD", path.resolve().parent), path, f"HEAD:{path}")
     )
     with progress_bar():
         found = diffing.diff(a, b)

@@ -5,18 +5,18 @@ from argparse import Namespace
 from pathlib import Path
 
 from regspec import runner
+from regspec.basics.errors import RegspecError, placed
+from regspec.basics.phrases import counted, listed
 from regspec.cli import DIFFERS, DONE, each, report
-from regspec.errors import RegspecError, placed
-from regspec.phrases import counted, listed
+from regspec.parallel.work import Work, cores
 from regspec.render.terminal.messages import progress_bar
 from regspec.render.terminal.page import MARKS, Page, text
 from regspec.render.terminal.summary import add_summary
 from regspec.results import ORIGINAL
-from regspec.work import Work, cores
 
 
 def run(args: Namespace) -> int:
-    request, status = runner.Request(args.out, not args.no_figures, args.force), DONE
+    request, status = runner.RunOptions(args.out, not args.no_figures, args.force), DONE
     with progress_bar() as progress:
         outcomes = list(runner.run_all(args.specs, request, Work(args.jobs or cores(), progress), args.scheduler))
     for index, (path, outcome) in enumerate(zip(args.specs, outcomes, strict=True)):
@@ -77,7 +77,7 @@ def _validate(path: Path) -> int:
 
 
 def watch(args: Namespace) -> int:
-    from regspec.watch import watch
+    from regspec.runner.watch import watch
 
-    watch(args.spec, runner.Request(args.out, not args.no_figures), Work(args.jobs or cores()))
+    watch(args.spec, runner.RunOptions(args.out, not args.no_figures), Work(args.jobs or cores()))
     return DONE

@@ -5,12 +5,12 @@ from argparse import Namespace
 from pathlib import Path
 
 from regspec import language
+from regspec.basics.errors import RegspecError
+from regspec.basics.phrases import printable
 from regspec.cli import DIFFERS, DONE, each
-from regspec.errors import RegspecError
 from regspec.language.layout import layout
 from regspec.language.printer import resolved
 from regspec.options.spec import Spec
-from regspec.phrases import printable
 from regspec.store.files import replace_text
 
 
@@ -54,7 +54,7 @@ def schema(args: Namespace) -> int:
 
 
 def init(args: Namespace) -> int:
-    from regspec import starter
+    from regspec.runner import starter
 
     text = starter.starter(args.data, args.model, args.encoding)
     print(text, end="", flush=True)

@@ -7,16 +7,16 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from regspec.arrays import Floats, Indices, Mask, dense_codes
-from regspec.errors import RegspecError
-from regspec.phrases import listed
-from regspec.tree import Expr
+from regspec.basics.arrays import Floats, Indices, Mask, dense_codes
+from regspec.basics.errors import RegspecError
+from regspec.basics.phrases import listed
+from regspec.basics.tree import Expr
 
 Kind = Literal["number", "logical", "date", "factor", "basis"]
 
 
 @dataclass(frozen=True)
-class Doubt:
+class Ambiguity:
     """Why a column cannot be read for sure. It stops a run only if the column is used as it stands."""
 
     about: Literal["type", "case", "missing"]
@@ -35,7 +35,7 @@ class Column:
     coding: str = "treatment"
     # For each row, the expression that first gave a value that is not finite there, or None.
     faults: NDArray[np.object_] | None = None
-    doubt: Doubt | None = None
+    ambiguity: Ambiguity | None = None
     # The decimal mark that its numbers had in the file.
     decimal: str = "."
     # It was stored in float32, as Stata does by default.

@@ -8,15 +8,15 @@ from itertools import product
 import numpy as np
 import psutil
 
-from regspec import limits
-from regspec.arrays import Floats, Indices
+from regspec.basics import limits
+from regspec.basics.arrays import Floats, Indices
+from regspec.basics.errors import FitError, RegspecError
+from regspec.basics.lazy import cached
+from regspec.basics.phrases import counted
+from regspec.basics.tree import Expr
 from regspec.data.column import Column
 from regspec.data.factors import as_factor
-from regspec.errors import FitError, RegspecError
 from regspec.language.formula import Term, Terms, label
-from regspec.lazy import cached
-from regspec.phrases import counted
-from regspec.tree import Expr
 
 INTERCEPT = "(Intercept)"
 _MEMORY = psutil.virtual_memory().total

@@ -6,14 +6,14 @@ from functools import reduce
 
 import numpy as np
 
-from regspec.arrays import Floats
+from regspec.basics.arrays import Floats
+from regspec.basics.tree import Call, Chain, Constant, Expr, Items, Name, Number, Text, Unary
 from regspec.data import operators
 from regspec.data.column import Column, derived
 from regspec.data.frame import Frame
 from regspec.data.functions import IMPLEMENTATIONS, Arguments
 from regspec.data.operators import Operand
 from regspec.options.functions import kind_of
-from regspec.tree import Call, Chain, Constant, Expr, Items, Name, Number, Text, Unary
 
 
 @dataclass(frozen=True)
@@ -76,5 +76,5 @@ def evaluate(node: Expr, frame: Frame) -> Column:
 
 
 def grouping(node: Expr, frame: Frame) -> Column:
-    """A column whose values only tell rows apart, so that 12 beside 12b is no cause for doubt."""
+    """A column whose values only tell rows apart, so that 12 beside 12b is not ambiguous."""
     return Scope(frame).evaluate(node, ("type",))

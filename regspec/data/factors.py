@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from regspec.basics.phrases import exact, listed, suggestion
+from regspec.basics.tree import Text
 from regspec.data import spellings
 from regspec.data.column import Column
 from regspec.options.data import Factor
-from regspec.phrases import exact, listed, suggestion
-from regspec.tree import Text
 
 
 def as_factor(column: Column) -> Column:
     if column.kind == "factor":
-        return replace(column, doubt=None)
+        return replace(column, ambiguity=None)
     values = column.usable
     codes = np.array([0.0, 1.0]) if column.kind == "logical" else np.unique(values[~np.isnan(values)])
     spell = {"logical": lambda code: "true" if code else "false", "date": spellings.iso}.get(column.kind, exact)

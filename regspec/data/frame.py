@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from regspec.arrays import Indices, Mask
+from regspec.basics.arrays import Indices, Mask
+from regspec.basics.errors import FitError, RegspecError
+from regspec.basics.lazy import cached
+from regspec.basics.phrases import named
+from regspec.basics.tree import Expr, Name
 from regspec.data.column import Column
-from regspec.errors import FitError, RegspecError
-from regspec.lazy import cached
-from regspec.phrases import named
-from regspec.tree import Expr, Name
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,10 @@ class Frame:
         return len(self) == self.size and bool((self.rows == np.arange(self.size)).all())
 
     def column(self, name: Name, despite: tuple[str, ...] = ()) -> Column:
-        """`despite` lists the doubts that this use of the column settles."""
+        """`despite` lists the ambiguities that this use of the column settles."""
         column = self.columns[name.name]
-        if column.doubt and column.doubt.about not in despite:
-            raise RegspecError(column.doubt.message, name.at, column.doubt.hint)
+        if column.ambiguity and column.ambiguity.about not in despite:
+            raise RegspecError(column.ambiguity.message, name.at, column.ambiguity.hint)
         return column if self.whole else column.take(self.rows)
 
     def take(self, rows: Indices | Mask) -> "Frame":

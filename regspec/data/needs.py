@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from regspec.errors import Problems
+from regspec.basics.errors import Problems
+from regspec.basics.phrases import suggestion
+from regspec.basics.tree import Chain, Name, Text
 from regspec.language.formula import Terms, expand
 from regspec.options.data import Let
 from regspec.options.functions import columns_in
 from regspec.options.models import Model
 from regspec.options.remedies import Nonlinear
 from regspec.options.spec import Spec
-from regspec.phrases import suggestion
-from regspec.tree import Chain, Name, Text
 
 
 def model_terms(formula: Chain, names: Sequence[str], id_column: str | None) -> Terms:

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from regspec.arrays import Floats
+from regspec.basics.arrays import Floats
+from regspec.basics.errors import RegspecError
+from regspec.basics.phrases import suggestion
+from regspec.basics.tree import Constant, Expr, Text
 from regspec.data import spellings
 from regspec.data.column import Column, derived, sorted_levels
-from regspec.errors import RegspecError
-from regspec.phrases import suggestion
-from regspec.tree import Constant, Expr, Text
 
 ARITHMETIC = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power}
 COMPARISONS = {

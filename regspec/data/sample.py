@@ -4,19 +4,19 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from regspec.arrays import Mask
+from regspec.basics.arrays import Mask
+from regspec.basics.errors import RegspecError
+from regspec.basics.tree import Call, Chain, Expr, Name
 from regspec.data import files, needs
 from regspec.data.column import Column
 from regspec.data.evaluate import evaluate
 from regspec.data.factors import as_factor, declare
-from regspec.data.files.stored import Request, Stored
+from regspec.data.files.stored import ReadRequest, Stored
 from regspec.data.frame import Frame
-from regspec.errors import RegspecError
 from regspec.options.data import Factor, Keep, Let, Step
 from regspec.options.functions import columns_in
 from regspec.options.spec import Spec
 from regspec.results import LedgerEntry
-from regspec.tree import Call, Chain, Expr, Name
 
 
 @dataclass(frozen=True)
@@ -74,9 +74,9 @@ def ledger(frame: Frame, rows: Mask, step: str, reason: str) -> tuple[LedgerEntr
     return (LedgerEntry(step, reason, len(ids), ids),) if ids else ()
 
 
-def request(spec: Spec) -> Request:
+def request(spec: Spec) -> ReadRequest:
     named_id = {spec.data.id.name} if spec.data.id else set()
-    return Request(spec.data, needs.mentioned(spec), lambda header: needs.used(spec, header) | named_id)
+    return ReadRequest(spec.data, needs.mentioned(spec), lambda header: needs.used(spec, header) | named_id)
 
 
 def prepare(spec: Spec, stored: Stored) -> Sample:
@@ -122,7 +122,7 @@ def apply(step: Step, sample: Sample) -> Sample:
 
 
 def _differs(old: Column, new: Column) -> Mask:
-    if old.doubt:  # the step only settles how to read the column
+    if old.ambiguity:  # the step only settles how to read the column
         return np.zeros(len(new.values), bool)
     before = old.per_level(old.codes) if old.codes and new.kind != "factor" else old.values
     if new.kind == "factor":

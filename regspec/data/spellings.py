@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from regspec.arrays import Floats, Mask
+from regspec.basics.arrays import Floats, Mask
 
 MISSING_ANYWHERE = ("", "NA")
 MISSING_NUMBERS = ("n/a", "N/A", "na", "NaN", "nan", "NAN", ".", "#N/A", "#NA", "<NA>")

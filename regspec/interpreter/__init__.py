@@ -6,19 +6,19 @@ from dataclasses import replace
 import numpy as np
 
 from regspec import checks
+from regspec.basics.errors import FitError, RegspecError
 from regspec.data.files.stored import Stored
 from regspec.data.sample import prepare
-from regspec.errors import FitError, RegspecError
-from regspec.fit.resampling import Stream
 from regspec.interpreter import advice, claims, compare, records
 from regspec.interpreter.analysis import Analysis, Done
 from regspec.interpreter.planning import Plans, plan_all
 from regspec.model.fitted import Fitted
 from regspec.model.plan import Plan, Setting
 from regspec.model.regression import Regression
+from regspec.numerics.resampling import Stream
 from regspec.options.spec import Spec
+from regspec.parallel.work import Work, blas_threads
 from regspec.results import FORMAT, ORIGINAL, FitResult, Results, Rows
-from regspec.work import Work, blas_threads
 
 # On a smaller design a fit spends its time in Python, where threads only get in each other's way.
 _THREADED_CELLS, _WIDE = 300_000, 100

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
+from regspec.basics.tree import Name
 from regspec.interpreter.analysis import Done
 from regspec.interpreter.ideas import IDEAS, Case, Idea
 from regspec.language.printer import spelled
 from regspec.options.remedies import Remedy
 from regspec.options.spec import Spec
 from regspec.results import ORIGINAL, Advice, FitResult
-from regspec.tree import Name
 
 
 def advise(spec: Spec, fits: dict[str, FitResult], done: dict[str, Done]) -> list[Advice]:

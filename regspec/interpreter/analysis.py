@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from regspec.data.sample import Sample
-from regspec.fit.inference import Inference
 from regspec.model.fitted import Fitted
 from regspec.model.plan import Plan
+from regspec.numerics.inference import Inference
 from regspec.options.spec import Spec
 from regspec.results import Results
 

@@ -4,14 +4,14 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from regspec.errors import RegspecError
+from regspec.basics.errors import RegspecError
+from regspec.basics.phrases import suggestion
 from regspec.interpreter import fragility
 from regspec.interpreter.analysis import Done
 from regspec.interpreter.compare import Meanings
 from regspec.language.claims import Bound, readings
 from regspec.model.plan import Setting
 from regspec.options.spec import Claim, Spec
-from regspec.phrases import suggestion
 from regspec.results import ORIGINAL, ClaimResult, FitResult
 
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from regspec.arrays import Floats, Indices, largest
-from regspec.errors import FitError
+from regspec.basics.arrays import Floats, Indices, largest
+from regspec.basics.errors import FitError
 from regspec.interpreter.analysis import Done
 from regspec.language.claims import Bound
 from regspec.model.plan import Errors, Setting

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from regspec.basics.tree import Expr, Text
 from regspec.checks.additivity import pairs
 from regspec.checks.linearity import straightened
 from regspec.interpreter.analysis import Done
@@ -14,7 +15,6 @@ from regspec.model.sandwiches import Serial
 from regspec.options.checks import Additivity, Check, Independence
 from regspec.options.functions import columns_in
 from regspec.results import CheckResult
-from regspec.tree import Expr, Text
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from regspec import remedies
+from regspec.basics.errors import FitError, Problems
 from regspec.data.evaluate import evaluate, grouping
 from regspec.data.sample import Sample
-from regspec.errors import FitError, Problems
 from regspec.interpreter import claims
 from regspec.language.chains import in_order
 from regspec.language.formula import Term
@@ -91,7 +91,7 @@ def _remedy(name: str, spec: Spec, found: Plans, fitting: bool) -> Plan:
 
 
 def _check_columns(spec: Spec, sample: Sample) -> None:
-    """A doubt about a column that only a check uses must still stop the run."""
+    """An ambiguity in a column that only a check uses must still stop the run."""
     for options in spec.checks_for(ORIGINAL).values():
         for column in options.expressions():
             if column is getattr(options, "order", None):

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from regspec.errors import FitError
-from regspec.fit.added import chi_squared, f_test
+from regspec.basics.errors import FitError
+from regspec.basics.phrases import counted, listed
 from regspec.interpreter.analysis import Done
 from regspec.language.formula import label
 from regspec.model.fitted import Fitted
 from regspec.model.meaning import readings
+from regspec.numerics.added import chi_squared, f_test
 from regspec.options.spec import Spec
-from regspec.phrases import counted, listed
 from regspec.results import NAN, ORIGINAL, FitResult, LedgerEntry, Test
 
 

@@ -4,13 +4,13 @@ import io
 import unicodedata
 from pathlib import Path
 
-from regspec import limits
-from regspec.errors import Problems, RegspecError, Source
+from regspec.basics import limits
+from regspec.basics.errors import Problems, RegspecError, Source
+from regspec.basics.phrases import suggestion
 from regspec.language import regspec_syntax
 from regspec.language.assemble import assemble
 from regspec.options.data import Data
 from regspec.options.spec import Spec
-from regspec.phrases import suggestion
 
 SUFFIXES = (".regspec", ".yaml", ".yml")
 

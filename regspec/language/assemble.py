@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from regspec import limits
-from regspec.errors import Position, Problems, RegspecError, Source
+from regspec.basics import limits
+from regspec.basics.errors import Position, Problems, RegspecError, Source
+from regspec.basics.phrases import suggestion
 from regspec.language.binding import bind, plain
 from regspec.language.chains import settle_model, settle_remedies
 from regspec.language.nodes import Node, Scalar, Statement, repeated
@@ -17,7 +18,6 @@ from regspec.options.models import Model
 from regspec.options.record import Record
 from regspec.options.remedies import REMEDIES, Remedy
 from regspec.options.spec import Claim, Figures, Settings, Spec
-from regspec.phrases import suggestion
 from regspec.results import ORIGINAL
 
 R = TypeVar("R", bound=Record)

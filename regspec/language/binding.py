@@ -6,12 +6,12 @@ from dataclasses import MISSING, Field
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
-from regspec.errors import Position, Problems, RegspecError
+from regspec.basics.errors import Position, Problems, RegspecError
+from regspec.basics.phrases import choices, exact, suggestion
+from regspec.basics.tree import Chain, Expr, Name
 from regspec.language.expressions import constant, expression
 from regspec.language.nodes import Mapping, Node, Scalar, Sequence
 from regspec.options.record import Condition, Formula, Record, Term
-from regspec.phrases import choices, exact, suggestion
-from regspec.tree import Chain, Expr, Name
 
 R = TypeVar("R", bound=Record)
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}

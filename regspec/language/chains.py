@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from regspec.errors import Problems, RegspecError
+from regspec.basics.errors import Problems, RegspecError
+from regspec.basics.phrases import suggestion
+from regspec.basics.tree import Call, Name
 from regspec.options import remedies as r
 from regspec.options.functions import kind_of
 from regspec.options.models import LINKS, Model
-from regspec.phrases import suggestion
-from regspec.tree import Call, Name
 
 LINEAR = "linear"
 # The estimators that each remedy can be built on. A remedy that is not listed takes any.
@@ -38,7 +38,7 @@ def settle_model(model: Model) -> Model:
         "CR2" if model.cluster else "HAC" if model.order else "HC1" if model.weight_type == "sampling" else "classical"
     )
     se = model.se or usual
-    model.validate_errors(se)
+    model.validate_se(se)
     if se == "classical" and model.weight_type == "sampling":
         raise model.refuse("se", "classical errors are wrong under sampling weights", "Remove se, or use HC1 or HC3.")
     return replace(model, se=se, link=model.link or (LINKS[model.family][0] if model.family else None))  # type: ignore[arg-type]
@@ -124,7 +124,7 @@ def _settle(remedy: r.Remedy, base: _Traits) -> tuple[r.Remedy, _Traits]:
         case r.RobustSe():
             kind = remedy.type or ("HAC" if remedy.order else "CR2" if remedy.cluster or base.cluster else "HC3")
             remedy = replace(remedy, type=kind, cluster=remedy.cluster or (base.cluster if "CR" in kind else None))
-            remedy.validate_errors(kind)
+            remedy.validate_se(kind)
             return remedy, replace(base, errors=kind, cluster=remedy.cluster)
         case r.Wls():
             estimated = remedy.needs_fit

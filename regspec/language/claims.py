@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from regspec.errors import RegspecError
+from regspec.basics.errors import RegspecError
+from regspec.basics.tree import Call, Chain, Expr, Text
 from regspec.language.expressions import constant
-from regspec.tree import Call, Chain, Expr, Text
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from regspec.errors import Source
+from regspec.basics.errors import Source
 from regspec.language import parser
 
 _BLANK_AFTER = re.compile(r".*\n[^\S\n]*\n")

@@ -7,10 +7,8 @@ from functools import reduce
 
 from lark import Token, Tree
 
-from regspec.errors import Position, RegspecError
-from regspec.language.nodes import Scalar
-from regspec.language.parser import Locate, parse_tree
-from regspec.tree import (
+from regspec.basics.errors import Position, RegspecError
+from regspec.basics.tree import (
     ESCAPES,
     LEFT_ASSOCIATIVE,
     PRECEDENCE,
@@ -25,6 +23,8 @@ from regspec.tree import (
     Text,
     Unary,
 )
+from regspec.language.nodes import Scalar
+from regspec.language.parser import Locate, parse_tree
 
 _SPELLINGS = {"|": "or", "||": "or", "&": "and", "&&": "and", "!": "not", "**": "^", "TRUE": "true", "FALSE": "false"}
 _UNESCAPES = {escaped: character for character, escaped in ESCAPES.items()} | {"\\'": "'"}

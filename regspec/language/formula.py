@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from regspec import limits
-from regspec.errors import RegspecError
-from regspec.phrases import suggestion
-from regspec.tree import DOT, Call, Chain, Expr, Name, Number, Unary
+from regspec.basics import limits
+from regspec.basics.errors import RegspecError
+from regspec.basics.phrases import suggestion
+from regspec.basics.tree import DOT, Call, Chain, Expr, Name, Number, Unary
 
 # The variables that are multiplied together, in the order in which the formula first names them.
 Term = tuple[Expr, ...]

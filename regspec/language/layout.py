@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
+from regspec.basics.phrases import exact
+from regspec.basics.tree import Chain, Expr, Name, Text
 from regspec.language import printer
 from regspec.language.comments import attach
 from regspec.language.yaml_syntax import HEADS, NAMED
@@ -14,8 +16,6 @@ from regspec.options.data import STEPS
 from regspec.options.record import Record
 from regspec.options.remedies import Remedy
 from regspec.options.spec import Spec
-from regspec.phrases import exact
-from regspec.tree import Chain, Expr, Name, Text
 
 _WIDTH = 80
 _PROSE = ("title", "path", "reason", "statement")

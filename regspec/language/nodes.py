@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from regspec.errors import Position, RegspecError
+from regspec.basics.errors import Position, RegspecError
 
 
 @dataclass(frozen=True)

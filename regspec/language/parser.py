@@ -8,8 +8,8 @@ from pathlib import Path
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
 from lark.lark import PostLex
 
-from regspec import limits
-from regspec.errors import Position, RegspecError
+from regspec.basics import limits
+from regspec.basics.errors import Position, RegspecError
 
 Locate = Callable[[int], Position]
 

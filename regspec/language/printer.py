@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from regspec.basics.phrases import exact
+from regspec.basics.tree import Name, Text
 from regspec.options.data import STEPS, Let
 from regspec.options.record import Record
 from regspec.options.remedies import Remedy
 from regspec.options.spec import Spec
-from regspec.phrases import exact
 from regspec.results import ORIGINAL
-from regspec.tree import Name, Text
 
 
 def statements(spec: Spec) -> Iterator[tuple[str, str | None, Record]]:

@@ -5,7 +5,7 @@ from typing import cast
 
 from lark import Token, Tree
 
-from regspec.errors import Position, Problems, RegspecError, Source
+from regspec.basics.errors import Position, Problems, RegspecError, Source
 from regspec.language.expressions import unquote
 from regspec.language.nodes import Mapping, Node, Scalar, Sequence, Statement, mapping
 from regspec.language.parser import parse_tree

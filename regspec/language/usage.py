@@ -1,13 +1,13 @@
 """Check that each expression is used where it makes sense. This needs no data."""
 
-from regspec.errors import Problems, RegspecError
+from regspec.basics.errors import Problems, RegspecError
+from regspec.basics.tree import DOT, Call, Chain, Expr, Items, Level, Name
 from regspec.language.claims import readings
 from regspec.language.formula import expand
 from regspec.options.functions import arguments, kind_of
 from regspec.options.record import Record
 from regspec.options.remedies import Exclude, Nonlinear, Respecify, Wls
 from regspec.options.spec import Claim
-from regspec.tree import DOT, Call, Chain, Expr, Items, Level, Name
 
 
 def check_usage(record: Record, problems: Problems) -> None:

@@ -6,12 +6,12 @@ from itertools import count
 
 import yaml
 
-from regspec import limits
-from regspec.errors import Position, Problems, RegspecError, Source
+from regspec.basics import limits
+from regspec.basics.errors import Position, Problems, RegspecError, Source
+from regspec.basics.phrases import suggestion
 from regspec.language.expressions import unquote
 from regspec.language.nodes import Mapping, Node, Scalar, Sequence, Statement, mapping
 from regspec.options.data import STEPS
-from regspec.phrases import suggestion
 
 # The key under which a statement's head is written when it has options.
 HEADS = {"data": "path", "model": "formula", "remedy": "method", "claim": "claim"}

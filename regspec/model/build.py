@@ -4,14 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from regspec.arrays import Floats, Indices, Mask
+from regspec.basics.arrays import Floats, Indices, Mask
+from regspec.basics.errors import FitError, Problems
+from regspec.basics.tree import Call, Expr
 from regspec.data.column import Column
 from regspec.data.design import require_memory
 from regspec.data.evaluate import evaluate, grouping
 from regspec.data.frame import Frame
 from regspec.data.needs import model_terms
 from regspec.data.sample import Sample
-from regspec.errors import FitError, Problems
 from regspec.model.families import with_family
 from regspec.model.outcome import Outcome
 from regspec.model.plan import Plan
@@ -19,7 +20,6 @@ from regspec.model.regression import Regression
 from regspec.model.sandwiches import errors_of
 from regspec.options.functions import arguments, kind_of
 from regspec.options.models import Model
-from regspec.tree import Call, Expr
 
 
 def build(model: Model, step: str, sample: Sample, only: Indices | None) -> Plan:

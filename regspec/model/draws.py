@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regspec.arrays import Floats, blocks
+from regspec.basics.arrays import Floats, blocks
+from regspec.basics.errors import FitError
 from regspec.data.column import Column
-from regspec.errors import FitError
-from regspec.fit import batch
-from regspec.fit.resampling import Stream, Units
 from regspec.model.plan import Revise
 from regspec.model.regression import Refits, Regression
+from regspec.numerics import batch
+from regspec.numerics.resampling import Stream, Units
 
 # A block's number and its size.
 Block = tuple[int, int]

@@ -7,15 +7,15 @@ from typing import ClassVar
 
 import numpy as np
 
-from regspec.arrays import Floats, Indices, dense_codes
+from regspec.basics.arrays import Floats, Indices, dense_codes
+from regspec.basics.errors import FitError
+from regspec.basics.tree import Expr
 from regspec.data.column import Column
 from regspec.data.evaluate import Scope
-from regspec.errors import FitError
-from regspec.fit import gam, mixed, nonlinear, quantile, robust
-from regspec.fit.least_squares import least_squares
-from regspec.fit.solution import Solution
 from regspec.model.regression import Estimator, Refits, Regression
-from regspec.tree import Expr
+from regspec.numerics import gam, mixed, nonlinear, quantile, robust
+from regspec.numerics.least_squares import least_squares
+from regspec.numerics.solution import Solution
 
 
 @dataclass(frozen=True)

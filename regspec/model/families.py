@@ -6,16 +6,16 @@ from functools import partial
 
 import numpy as np
 
-from regspec.arrays import Floats, Mask
+from regspec.basics.arrays import Floats, Mask
+from regspec.basics.errors import FitError
+from regspec.basics.phrases import listed
+from regspec.basics.tree import Expr
 from regspec.data.column import Column
 from regspec.data.evaluate import evaluate
-from regspec.errors import FitError
-from regspec.fit import batch, glm
-from regspec.fit.solution import Solution
 from regspec.model.regression import Estimator, Refits, Regression
+from regspec.numerics import batch, glm
+from regspec.numerics.solution import Solution
 from regspec.options.models import FamilyOptions
-from regspec.phrases import listed
-from regspec.tree import Expr
 
 _LOG_RATIOS = {"binomial": "risk ratio", "gamma": "mean ratio", "exponential": "time ratio"}
 
@@ -63,7 +63,7 @@ class Glm(Estimator):
                 f"a {self.family} outcome is {need}, but {name} is not in {regression.cases(wrong)}", None, hint
             )
 
-    def _problem(self, regression: Regression) -> glm.Problem:
+    def _problem(self, regression: Regression) -> glm.Likelihood:
         basis, y = regression.factorised(None), regression.y
         self.check_outcome(regression)
         weights, sampled = (
@@ -73,10 +73,10 @@ class Glm(Estimator):
         weights = weights / weights.mean() if sampled else weights  # their total says nothing about the dispersion
         offset = regression.pick(self.offset[1].values) if self.offset else np.zeros(len(y))
         if self.family != "exponential":
-            return glm.Problem(basis, y, weights, offset, self.family, self.link, sampled=sampled)
+            return glm.Likelihood(basis, y, weights, offset, self.family, self.link, sampled=sampled)
         # Censored exponential times have the likelihood of Poisson events with time as exposure, and opposite signs.
         events = regression.pick(self.observed[1].values) if self.observed else np.ones(len(y))
-        return glm.Problem(basis, events, weights, np.log(y) - offset, "poisson", "log")
+        return glm.Likelihood(basis, events, weights, np.log(y) - offset, "poisson", "log")
 
     def solve(self, regression: Regression) -> Solution:
         problem = self._problem(regression)
@@ -97,11 +97,11 @@ class Glm(Estimator):
         return partial(_refit, problem, solution.predictor, 1)
 
 
-def _refit(problem: glm.Problem, start: Floats, sign: int, counts: batch.Weights) -> Floats:
+def _refit(problem: glm.Likelihood, start: Floats, sign: int, counts: batch.Weights) -> Floats:
     return sign * problem.iterate(start, counts)[1]
 
 
-def _as_times(solution: Solution, problem: glm.Problem, times: Floats) -> Solution:
+def _as_times(solution: Solution, problem: glm.Likelihood, times: Floats) -> Solution:
     hazard, events = solution.fitted, problem.y
     mean, below = times / hazard, -np.expm1(-hazard)
     likelihood = float(problem.weights @ (-events * np.log(mean) - hazard))

@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtri
 
-from regspec.arrays import Floats, Indices
+from regspec.basics.arrays import Floats, Indices
+from regspec.basics.lazy import cached
+from regspec.basics.tree import Expr
 from regspec.data.column import Column
 from regspec.data.frame import Frame
 from regspec.data.sample import Sample
-from regspec.fit.cases import Cases
-from regspec.fit.resampling import Stream
-from regspec.fit.solution import Solution
 from regspec.language.formula import Term
-from regspec.lazy import cached
 from regspec.model.regression import Regression
-from regspec.tree import Expr
+from regspec.numerics.cases import Cases
+from regspec.numerics.resampling import Stream
+from regspec.numerics.solution import Solution
 
 
 @dataclass(frozen=True)

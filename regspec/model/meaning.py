@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from regspec.basics.errors import RegspecError
+from regspec.basics.phrases import rounded, suggestion
+from regspec.basics.tree import Call, Expr, Name
 from regspec.data.sample import Sample
-from regspec.errors import RegspecError
 from regspec.language.formula import Term, expand, label
 from regspec.model.fitted import Fitted
 from regspec.model.regression import Regression
 from regspec.options.functions import columns_in, uses_other_rows
-from regspec.phrases import rounded, suggestion
-from regspec.tree import Call, Expr, Name
 
 _LOG_BASES = {"log": math.e, "log2": 2, "log10": 10}
 

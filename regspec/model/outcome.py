@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regspec.arrays import Floats, Indices
+from regspec.basics.arrays import Floats, Indices
+from regspec.basics.errors import Position, RegspecError
+from regspec.basics.phrases import listed, suggestion
+from regspec.basics.tree import Expr, Name, Text, substituted
 from regspec.data.column import Column, derived
 from regspec.data.evaluate import Scope, evaluate
 from regspec.data.factors import as_factor, match_level
 from regspec.data.frame import Frame
-from regspec.errors import Position, RegspecError
-from regspec.fit import boxcox
+from regspec.numerics import boxcox
 from regspec.options.functions import columns_in, uses_other_rows
-from regspec.phrases import listed, suggestion
-from regspec.tree import Expr, Name, Text, substituted
 
 
 @dataclass(frozen=True)

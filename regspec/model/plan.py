@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from regspec.basics.tree import Expr
 from regspec.data.column import Column
-from regspec.fit.boxcox import Profile
-from regspec.fit.covariance import Covariance
-from regspec.fit.inference import Inference, wald
-from regspec.fit.resampling import Stream
 from regspec.model.regression import Regression
-from regspec.tree import Expr
-from regspec.work import Work
+from regspec.numerics.boxcox import Profile
+from regspec.numerics.covariance import Covariance
+from regspec.numerics.inference import Inference, wald
+from regspec.numerics.resampling import Stream
+from regspec.parallel.work import Work
 
 Revise = Callable[[Regression], Regression]
 

@@ -7,21 +7,21 @@ from typing import ClassVar
 
 import numpy as np
 
-from regspec.arrays import Floats, Indices, Mask
+from regspec.basics.arrays import Floats, Indices, Mask
+from regspec.basics.lazy import cached
+from regspec.basics.tree import Expr
 from regspec.data.column import Column
 from regspec.data.design import Design, code
 from regspec.data.frame import Frame
 from regspec.data.sample import ledger
-from regspec.fit import batch
-from regspec.fit.basis import Basis, factorise
-from regspec.fit.least_squares import least_squares
-from regspec.fit.solution import Solution
-from regspec.fit.spread import estimated_weights
 from regspec.language.formula import Terms
-from regspec.lazy import cached
 from regspec.model.outcome import Outcome
+from regspec.numerics import batch
+from regspec.numerics.basis import Basis, factorise
+from regspec.numerics.least_squares import least_squares
+from regspec.numerics.solution import Solution
+from regspec.numerics.spread import estimated_weights
 from regspec.results import LedgerEntry
-from regspec.tree import Expr
 
 # Given counts for a block of resamples, their estimates, up to a constant shared by all.
 Refits = Callable[[batch.Weights], Floats]

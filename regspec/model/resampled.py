@@ -5,22 +5,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regspec.arrays import Floats
+from regspec.basics.arrays import Floats
+from regspec.basics.errors import FitError
+from regspec.basics.phrases import listed
+from regspec.basics.tree import Expr
 from regspec.data.column import Column
 from regspec.data.design import require_memory
-from regspec.errors import FitError
-from regspec.fit import clusters, intervals
-from regspec.fit.covariance import Covariance, resting_on_one_case
-from regspec.fit.inference import Inference
-from regspec.fit.permutation import Shuffles
-from regspec.fit.resampling import Units, block_sizes
 from regspec.model.draws import CaseDraws, ErrorDraws, OneByOne
 from regspec.model.plan import Errors, Plan, Setting
 from regspec.model.regression import Regression
 from regspec.model.sandwiches import few_clusters
+from regspec.numerics import clusters, intervals
+from regspec.numerics.covariance import Covariance, resting_on_one_case
+from regspec.numerics.inference import Inference
+from regspec.numerics.permutation import Shuffles
+from regspec.numerics.resampling import Units, block_sizes
 from regspec.options.remedies import Bootstrap
-from regspec.phrases import listed
-from regspec.tree import Expr
 
 Grouping = tuple[Expr, Column]
 

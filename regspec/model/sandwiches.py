@@ -4,19 +4,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from regspec.basics.errors import FitError, RegspecError
+from regspec.basics.phrases import listed
+from regspec.basics.tree import Expr, Name
 from regspec.data.column import Column
 from regspec.data.design import INTERCEPT
 from regspec.data.evaluate import grouping
 from regspec.data.frame import Frame
-from regspec.errors import FitError, RegspecError
-from regspec.fit import clusters, covariance
-from regspec.fit.covariance import Covariance
-from regspec.fit.inference import Inference
 from regspec.model.plan import Errors, Plan, Setting
 from regspec.model.regression import Regression
-from regspec.options.models import ErrorOptions
-from regspec.phrases import listed
-from regspec.tree import Expr, Name
+from regspec.numerics import clusters, covariance
+from regspec.numerics.covariance import Covariance
+from regspec.numerics.inference import Inference
+from regspec.options.models import SeOptions
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ def order_column(name: Expr, frame: Frame) -> Column:
     return column
 
 
-def errors_of(kind: str, options: ErrorOptions, frame: Frame) -> Errors:
+def errors_of(kind: str, options: SeOptions, frame: Frame) -> Errors:
     if options.cluster:
         return Clustered(kind, options.cluster, grouping(options.cluster, frame))
     if options.order:

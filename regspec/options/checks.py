@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from regspec.basics.tree import Name
 from regspec.options.record import Record, option
-from regspec.tree import Name
 
 _TESTS = "The tests to run. The first decides whether something is detectable."
 _POSITIVE = (0, float("inf"))

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from regspec.basics.tree import Expr, Name
 from regspec.options.record import Codes, Condition, Record, option
-from regspec.tree import Expr, Name
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from regspec.errors import RegspecError
-from regspec.phrases import suggestion
-from regspec.tree import Call, Expr, Name
+from regspec.basics.errors import RegspecError
+from regspec.basics.phrases import suggestion
+from regspec.basics.tree import Call, Expr, Name
 
 Kind = Literal["row", "column", "basis", "fit"]
 

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from regspec.basics.phrases import choices
+from regspec.basics.tree import Expr, Name
 from regspec.options.record import Condition, Formula, Record, Term, option
-from regspec.phrases import choices
-from regspec.tree import Expr, Name
 
 HcType = Literal["HC0", "HC1", "HC2", "HC3", "HC4", "HC5"]
-ErrorType = Literal[HcType, "CR0", "CR1", "CR1S", "CR2", "CR3", "HAC"]
+SeType = Literal[HcType, "CR0", "CR1", "CR1S", "CR2", "CR3", "HAC"]
 Family = Literal["binomial", "poisson", "quasipoisson", "negative_binomial", "gamma", "exponential"]
 Link = Literal["logit", "probit", "cloglog", "log", "identity", "sqrt", "inverse"]
 
@@ -24,12 +24,12 @@ LINKS: dict[Family, tuple[Link, ...]] = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class ErrorOptions(Record):
+class SeOptions(Record):
     cluster: Name | None = option("The column that groups dependent rows.", None)
     order: Name | None = option("For HAC: the column that puts the rows in time order.", None)
     lags: int | None = option("For HAC: the last lag. By default 4(n/100)^(2/9).", None, between=(0, 10_000))
 
-    def validate_errors(self, kind: str) -> None:
+    def validate_se(self, kind: str) -> None:
         if kind.startswith("CR") and not self.cluster:
             raise self.refuse("type", f"{kind} errors need a cluster", "Add cluster = the column that groups rows.")
         if self.cluster and not kind.startswith("CR"):
@@ -57,13 +57,13 @@ class FamilyOptions(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Model(FamilyOptions, ErrorOptions):
+class Model(FamilyOptions, SeOptions):
     """A regression to fit and check."""
 
     head = "formula"
     formula: Formula = option("The outcome and the terms, as in R.")
     focus: tuple[Term, ...] = option("The terms that the question is about. By default all.", ())
-    se: Literal["classical", ErrorType] | None = option(
+    se: Literal["classical", SeType] | None = option(
         "The kind of standard error: CR2 with a cluster, HC1 with sampling weights, else classical.", None
     )
     weights: Expr | None = option("A weight for each row. Needs weight_type.", None)

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import MISSING, Field, dataclass, field, fields
 from typing import Annotated, Any, ClassVar
 
-from regspec.errors import Position, RegspecError
-from regspec.tree import Chain, Expr
+from regspec.basics.errors import Position, RegspecError
+from regspec.basics.tree import Chain, Expr
 
 Formula = Annotated[Chain, "formula"]
 Term = Annotated[Expr, "term"]

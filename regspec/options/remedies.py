@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
-from regspec import limits
+from regspec.basics import limits
+from regspec.basics.tree import Expr, Name
 from regspec.options.functions import uses_fit
-from regspec.options.models import ErrorOptions, ErrorType, Family, FamilyOptions, HcType
+from regspec.options.models import Family, FamilyOptions, HcType, SeOptions, SeType
 from regspec.options.record import Condition, Formula, Record, option
 from regspec.results import ORIGINAL
-from regspec.tree import Expr, Name
 
 _REPLICATES = (20, limits.REPLICATES)
 
@@ -27,11 +27,11 @@ class Remedy(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RobustSe(ErrorOptions, Remedy):
+class RobustSe(SeOptions, Remedy):
     """Standard errors that allow unequal variance, clusters or serial correlation."""
 
     method = "robust_se"
-    type: ErrorType | None = option("By default CR2 with a cluster, HAC with an order, else HC3.", None)
+    type: SeType | None = option("By default CR2 with a cluster, HAC with an order, else HC3.", None)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from regspec.errors import Source
+from regspec.basics.errors import Source
+from regspec.basics.tree import Expr
 from regspec.options.checks import Check, Independence
 from regspec.options.data import Data, Step
 from regspec.options.models import Model
 from regspec.options.record import Record, option
 from regspec.options.remedies import Remedy
-from regspec.tree import Expr
 
 FigureName = Literal[
     "fit",

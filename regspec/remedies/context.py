@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regspec.arrays import Floats
+from regspec.basics.arrays import Floats
+from regspec.basics.tree import Expr
 from regspec.data.column import Column
 from regspec.data.evaluate import Scope, evaluate
-from regspec.fit.cases import Cases
 from regspec.model.plan import Plan
 from regspec.model.regression import Regression
-from regspec.tree import Expr
+from regspec.numerics.cases import Cases
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from regspec.arrays import Indices
+from regspec.basics.arrays import Indices
+from regspec.basics.phrases import named, suggestion
 from regspec.model.plan import Revision
 from regspec.model.regression import Regression
 from regspec.options.remedies import Exclude
-from regspec.phrases import named, suggestion
 from regspec.remedies.context import Context
 
 

@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 
+from regspec.basics.errors import FitError
+from regspec.basics.tree import DOT, Call, Expr, Number, Unary, binary, substituted
 from regspec.data.evaluate import evaluate
-from regspec.errors import FitError
-from regspec.fit import boxcox
 from regspec.language.formula import expand
 from regspec.model.outcome import Outcome
 from regspec.model.plan import Revision
 from regspec.model.regression import Regression
+from regspec.numerics import boxcox
 from regspec.options.record import Record
 from regspec.options.remedies import Respecify, Transform
 from regspec.remedies.context import Context
-from regspec.tree import DOT, Call, Expr, Number, Unary, binary, substituted
 
 _POWERS = {"log": 0.0, "sqrt": 0.5, "inverse": -1.0, "boxcox": 0.0}
 

@@ -4,23 +4,23 @@ from dataclasses import replace
 
 import numpy as np
 
+from regspec.basics.errors import FitError
+from regspec.basics.tree import Expr, Name
 from regspec.data.column import Column
 from regspec.data.evaluate import evaluate
-from regspec.errors import FitError
 from regspec.language.formula import Terms
 from regspec.model.build import read_weights
 from regspec.model.plan import Revise, Revision
 from regspec.model.regression import Regression, Spread
 from regspec.model.sandwiches import errors_of
-from regspec.options.models import ErrorOptions
+from regspec.options.models import SeOptions
 from regspec.options.remedies import Wls
 from regspec.remedies.context import Context
-from regspec.tree import Expr, Name
 
 
 def wls(options: Wls, context: Context) -> Revision:
     revise = _given(options.weights, context) if options.weights else _estimated(options, context)
-    errors = errors_of(options.se, ErrorOptions(), context.base.frame) if options.se else None
+    errors = errors_of(options.se, SeOptions(), context.base.frame) if options.se else None
     notes = ("These weights multiply those of its base.",) if context.base.weights is not None else ()
     return Revision(revise, errors, selects=bool(options.weights) and options.needs_fit, notes=notes)
 

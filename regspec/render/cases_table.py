@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from regspec.arrays import Floats, Indices, blocks, largest
+from regspec.basics.arrays import Floats, Indices, blocks, largest
 from regspec.model.fitted import Fitted
 from regspec.render.table import FORMULA_START, PLAIN_NUMBER, Table, to_csv
 

@@ -3,11 +3,11 @@
 import math
 from dataclasses import dataclass
 
-from regspec.changes import Diff, Moved
-from regspec.phrases import rounded
+from regspec.basics.phrases import rounded
 from regspec.render.table import Table, markdown_text, to_markdown
 from regspec.render.words import interval, shift_text
 from regspec.results import Coefficient
+from regspec.results.changes import Diff, Moved
 
 _MOST_ROWS = 40
 

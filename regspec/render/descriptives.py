@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regspec.arrays import Floats, blocks
+from regspec.basics.arrays import Floats, blocks
 from regspec.data.column import Column
 from regspec.data.evaluate import evaluate
 from regspec.data.factors import as_factor

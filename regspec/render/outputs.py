@@ -6,6 +6,7 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 import numpy as np
 
 from regspec.interpreter.analysis import Analysis
+from regspec.parallel.work import Work
 from regspec.render import cases_table, descriptives, table, tables
 from regspec.render.figures import paint
 from regspec.render.figures.catalogue import charts
@@ -13,7 +14,6 @@ from regspec.render.figures.chart import Chart
 from regspec.render.report import report
 from regspec.render.writeup import writeup
 from regspec.results import ORIGINAL
-from regspec.work import Work
 
 
 def outputs(

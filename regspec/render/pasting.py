@@ -2,8 +2,8 @@
 
 import re
 
+from regspec.basics.tree import Text
 from regspec.results import Advice
-from regspec.tree import Text
 
 
 def pasteable(advice: Advice, yaml: bool) -> str:

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 from markupsafe import Markup
 
+from regspec.basics.phrases import counted, listed, rounded
 from regspec.data import spellings
 from regspec.data.column import Column
 from regspec.interpreter.analysis import Analysis
 from regspec.options.checks import Argued
 from regspec.options.functions import columns_in
-from regspec.phrases import counted, listed, rounded
 from regspec.render import tables, words
 from regspec.render.blocks import blocks
 from regspec.render.figures.catalogue import FIGURES

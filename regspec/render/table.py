@@ -7,7 +7,7 @@ import re
 import zipfile
 from dataclasses import dataclass, field
 
-from regspec.phrases import exact, printable
+from regspec.basics.phrases import exact, printable
 
 Cell = str | float | None
 # What a spreadsheet would run as a formula, unless it is just a number.

@@ -2,7 +2,7 @@
 
 import math
 
-from regspec.phrases import p_value, rounded
+from regspec.basics.phrases import p_value, rounded
 from regspec.render.table import Cell, Table
 from regspec.render.words import interval, level, scaled
 from regspec.results import Coefficient, Results

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import jinja2
 
-from regspec.phrases import printable
+from regspec.basics.phrases import printable
 
 
 @cache

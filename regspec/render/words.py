@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from regspec.phrases import counted, listed, named, p_value, rounded
+from regspec.basics.phrases import counted, listed, named, p_value, rounded
 from regspec.render.blocks import Block
 from regspec.results import ORIGINAL, ClaimResult, Coefficient, FitResult, Results, Test
 

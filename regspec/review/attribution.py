@@ -4,12 +4,12 @@ import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from regspec.changes import Part
-from regspec.errors import Problems, RegspecError
+from regspec.basics.errors import Problems, RegspecError
+from regspec.basics.lazy import cached
 from regspec.language.chains import in_order, settle_remedies
-from regspec.lazy import cached
 from regspec.options.remedies import Remedy
 from regspec.options.spec import Spec
+from regspec.results.changes import Part
 from regspec.review.sides import Side
 from regspec.runner import Job
 

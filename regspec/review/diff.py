@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator
 
-from regspec.changes import Change, Diff, Moved
+from regspec.basics.phrases import counted, listed, named
 from regspec.options.data import Let
 from regspec.options.functions import columns_in
 from regspec.options.spec import Spec
-from regspec.phrases import counted, listed, named
 from regspec.render.words import interval
 from regspec.results import FORMAT, ORIGINAL, Coefficient, Results
+from regspec.results.changes import Change, Diff, Moved
 from regspec.review.attribution import Replay
 from regspec.review.sides import Side
 from regspec.review.wording import spec_changes

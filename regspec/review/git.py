@@ -5,7 +5,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from regspec.errors import RegspecError
+from regspec.basics.errors import RegspecError
 
 
 def _git(folder: Path, *arguments: str) -> bytes | None:
@@ -17,18 +17,18 @@ def _git(folder: Path, *arguments: str) -> bytes | None:
 
 
 @dataclass(frozen=True)
-class Revision:
+class Commit:
     root: Path
     commit: str
 
     @staticmethod
-    def find(name: str, within: Path) -> "Revision":
+    def find(name: str, within: Path) -> "Commit":
         if (top := _git(within, "rev-parse", "--show-toplevel")) is None:
             raise RegspecError(f"{within} is not in a git repository", hint="Give two specs or run folders to compare.")
         commit = _git(within, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
         if commit is None or not commit.strip().isalnum():
             raise RegspecError(f"git has no revision {name}", hint="Name a branch, a tag or a commit, such as HEAD~1.")
-        return Revision(Path(os.fsdecode(top.rstrip(b"\n"))).resolve(), commit.decode().strip())
+        return Commit(Path(os.fsdecode(top.rstrip(b"\n"))).resolve(), commit.decode().strip())
 
     def read(self, path: Path, links: int = 8) -> bytes | None:
         """As a checkout would write it. None if it is not in the commit, or is a link to something that is not."""

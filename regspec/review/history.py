@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from regspec.errors import RegspecError
+from regspec.basics.errors import RegspecError
 from regspec.results import Results
 from regspec.review.diff import analysis_changes
 from regspec.review.sides import Side, of_record
@@ -12,7 +12,7 @@ from regspec.store.runs import Runs
 
 
 @dataclass(frozen=True)
-class Entry:
+class PastRun:
     folder: Path
     changes: list[str]
     created: str = ""
@@ -20,21 +20,21 @@ class Entry:
     results: Results | None = None
 
 
-def history(runs: Runs) -> list[Entry]:
-    found: list[Entry] = []
+def history(runs: Runs) -> list[PastRun]:
+    found: list[PastRun] = []
     last: Side | None = None
     for folder in runs.folders():
         try:
             record = manifest.read(folder)
             side = of_record(folder.name, folder, record)
         except RegspecError as error:
-            found.append(Entry(folder, [error.problems[0].message]))
+            found.append(PastRun(folder, [error.problems[0].message]))
             continue
         changes = (
             analysis_changes(last, side) + ["the software changed"] * (last.versions != side.versions)
             if last
             else ["the first run"]
         )
-        found.append(Entry(folder, changes or ["the same analysis again"], record.created, side.results))
+        found.append(PastRun(folder, changes or ["the same analysis again"], record.created, side.results))
         last = side
     return found

@@ -1,20 +1,20 @@
-"""One side of a diff: a spec, a run folder or a revision, with its data where that can be had."""
+"""One side of a diff: a spec, a run folder or a git revision, with its data where that can be had."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from regspec import language
-from regspec.errors import RegspecError
-from regspec.lazy import cached
+from regspec.basics.errors import RegspecError
+from regspec.basics.lazy import cached
 from regspec.options.spec import Spec
+from regspec.parallel.work import Work
 from regspec.results import Results
-from regspec.review.git import Revision
+from regspec.review.git import Commit
 from regspec.runner import Job, read_data
 from regspec.store import lock, manifest
 from regspec.store.identity import digest, versions
 from regspec.store.runs import Runs
-from regspec.work import Work
 
 
 @dataclass
@@ -56,12 +56,10 @@ def side(text: str) -> Side:
     name, colon, inside = text.partition(":")
     if path.exists() or not colon:
         return _of_file(path)
-    revision = Revision.find(name, Path.cwd())
+    commit = Commit.find(name, Path.cwd())
     # From the top of the repository, as in git, or else from here.
-    from_top = revision.root / inside
-    return of_revision(
-        revision, from_top if not inside.startswith(".") and revision.read(from_top) else Path(inside), text
-    )
+    from_top = commit.root / inside
+    return of_commit(commit, from_top if not inside.startswith(".") and commit.read(from_top) else Path(inside), text)
 
 
 def of_record(label: str, folder: Path, record: manifest.Manifest) -> Side:
@@ -94,14 +92,14 @@ def _with_run(found: Side, path: Path) -> Side:
     return found
 
 
-def of_revision(revision: Revision, path: Path, label: str) -> Side:
-    if (text := revision.read(path)) is None:
+def of_commit(commit: Commit, path: Path, label: str) -> Side:
+    if (text := commit.read(path)) is None:
         raise RegspecError(f"{label} does not exist", hint="Commit the spec first, or give two specs to compare.")
     spec = language.from_bytes(text, label)
-    if (content := revision.read(spec.data.file(path))) is not None:
+    if (content := commit.read(spec.data.file(path))) is not None:
         return _with_run(Side(label, spec, digest(content), content), path)
     local = read_data(spec, path) if spec.data.file(path).exists() else None
-    if (locked := revision.read(lock.path_of(path))) is None:
+    if (locked := commit.read(lock.path_of(path))) is None:
         if local is None:
             raise RegspecError(f"the data of {label} is neither in git nor here, and no lock was committed with it")
         note = f"The data of {label} is not in git and it has no lock, so today's file was used for it."

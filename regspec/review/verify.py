@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from regspec.errors import RegspecError
-from regspec.phrases import counted, listed
+from regspec.basics.errors import RegspecError
+from regspec.basics.phrases import counted, listed
+from regspec.parallel.work import Work
 from regspec.review.wording import spec_changes
 from regspec.runner import Job
 from regspec.store import lock, manifest
 from regspec.store.files import replace_text
 from regspec.store.identity import versions
-from regspec.work import Work
 
 # A number agrees within this share of its size. An estimate or a limit also agrees within this share of its SE.
 TOLERANCE = 1e-5
@@ -23,7 +23,7 @@ _NOT_COMPARED = {"error", "formula", "estimator", "errors", "scale", "meaning", 
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Verification:
     passed: bool
     summary: str
     details: list[str]
@@ -37,7 +37,7 @@ def write_lock(path: Path, work: Work) -> tuple[Path, bool]:
     return lock.path_of(path), results.succeeded
 
 
-def verify(path: Path, work: Work) -> Verdict:
+def verify(path: Path, work: Work) -> Verification:
     if path.is_dir():
         return _folder(path)
     job, locked = Job.load(path), lock.read(path)
@@ -52,7 +52,7 @@ def verify(path: Path, work: Work) -> Verdict:
     except RegspecError as error:
         if not causes["data"] or causes["spec"]:
             raise
-        return Verdict(False, "drift, caused by the data", f"It no longer runs: {error}".split("\n"))
+        return Verification(False, "drift, caused by the data", f"It no longer runs: {error}".split("\n"))
     recorded = lock.facts(locked.results)
     if locked.spec.claims != job.spec.claims:  # they no longer pair up by position
         del recorded["claims"]
@@ -71,12 +71,14 @@ def verify(path: Path, work: Work) -> Verdict:
     elif causes["software"]:
         details.append("The versions are the same, so this machine computes differently or the lock was edited.")
     if not any(causes.values()):
-        return Verdict(True, "the results agree with the lock", details)
+        return Verification(True, "the results agree with the lock", details)
     details += [
         f"{counted(len(moved), 'result')} moved:" if moved else "No result moved.",
         *(f"  {text}" for text in _telling(moved)),
     ]
-    return Verdict(False, f"drift, caused by the {listed(cause for cause, found in causes.items() if found)}", details)
+    return Verification(
+        False, f"drift, caused by the {listed(cause for cause, found in causes.items() if found)}", details
+    )
 
 
 def _telling(moved: list[tuple[tuple[str, ...], Any, Any]], most: int = 12) -> list[str]:
@@ -125,14 +127,16 @@ def _moved(old: Any, new: Any, keys: tuple[str, ...], se: float = 0) -> Iterator
         yield keys, old, new
 
 
-def _folder(folder: Path) -> Verdict:
+def _folder(folder: Path) -> Verification:
     try:
         record = manifest.read(folder)
     except manifest.DamagedError:
-        return Verdict(False, "its manifest has been edited or damaged", [])
+        return Verification(False, "its manifest has been edited or damaged", [])
     damage = manifest.damage(folder, record)
     present = {path.relative_to(folder).as_posix() for path in folder.rglob("[!.]*") if path.is_file()}
     damage |= dict.fromkeys(sorted(present - set(record.files) - {manifest.NAME}), "not part of the run")
     if damage:
-        return Verdict(False, "it is not as the run wrote it", [f"{name} is {what}" for name, what in damage.items()])
-    return Verdict(True, f"all {len(record.files)} files match the manifest", [])
+        return Verification(
+            False, "it is not as the run wrote it", [f"{name} is {what}" for name, what in damage.items()]
+        )
+    return Verification(True, f"all {len(record.files)} files match the manifest", [])

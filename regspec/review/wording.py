@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping
 from difflib import SequenceMatcher
 
+from regspec.basics.phrases import listed, named
 from regspec.language import printer
 from regspec.options.data import Step
 from regspec.options.record import Record
 from regspec.options.remedies import Exclude, Remedy
 from regspec.options.spec import Spec
-from regspec.phrases import listed, named
 from regspec.results import ORIGINAL, FitResult, Results
 
 

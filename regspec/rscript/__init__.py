@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from regspec.basics.phrases import exact
 from regspec.data import files, needs
 from regspec.data.sample import Sample
 from regspec.interpreter import claims
 from regspec.interpreter.analysis import Analysis
 from regspec.language.chains import in_order
-from regspec.phrases import exact
+from regspec.parallel.work import Work
 from regspec.render.words import what_fit_does
 from regspec.results import ORIGINAL
 from regspec.rscript import checks, reading
@@ -17,7 +18,6 @@ from regspec.rscript.expressions import text, vector
 from regspec.rscript.fits import Fits
 from regspec.rscript.reading import comment
 from regspec.runner import Job
-from regspec.work import Work
 
 
 def script(job: Job, path: Path) -> str:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from regspec.basics.phrases import exact
+from regspec.basics.tree import Call, Chain, Constant, Expr, Items, Name, Number, Text, Unary
 from regspec.data.column import Column
 from regspec.data.evaluate import Scope
 from regspec.data.frame import Frame
 from regspec.language.expressions import constant
 from regspec.options.functions import arguments, kind_of
-from regspec.phrases import exact
-from regspec.tree import Call, Chain, Constant, Expr, Items, Name, Number, Text, Unary
 
 _RESERVED = {
     "if",

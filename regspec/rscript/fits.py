@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from regspec.basics.phrases import exact
+from regspec.basics.tree import Expr, Name
 from regspec.interpreter.analysis import Analysis
 from regspec.language.formula import Term
 from regspec.model import estimators, sandwiches
@@ -15,9 +17,7 @@ from regspec.model.resampled import Bootstrapped, Permuted
 from regspec.options import remedies as r
 from regspec.options.functions import columns_in, uses_other_rows
 from regspec.options.models import Model
-from regspec.phrases import exact
 from regspec.rscript.expressions import Translator, name, text, vector
-from regspec.tree import Expr, Name
 
 _INTERVALS = {"bca": "bca", "percentile": "perc", "basic": "basic", "normal": "norm"}
 _FAMILIES = {"gamma": "Gamma"}

@@ -5,6 +5,7 @@ from pathlib import PurePath
 
 import numpy as np
 
+from regspec.basics.phrases import printable
 from regspec.data.column import Column
 from regspec.data.factors import as_factor
 from regspec.data.files.columns import codes_for
@@ -12,7 +13,6 @@ from regspec.data.files.stored import Stored
 from regspec.data.sample import Sample, apply
 from regspec.options.data import Data, Factor, Keep, Let, Step
 from regspec.options.spec import Spec
-from regspec.phrases import printable
 from regspec.rscript.expressions import Translator, name, text, vector
 
 _READERS = {

@@ -5,7 +5,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from regspec.errors import RegspecError
+from regspec.basics.errors import RegspecError
 
 
 def replace_text(path: Path, text: str) -> None:

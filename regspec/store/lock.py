@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from regspec import language
-from regspec.errors import RegspecError
+from regspec.basics.errors import RegspecError
 from regspec.language.printer import resolved
 from regspec.options.spec import Spec
 from regspec.results import FORMAT, Results, plain, typed

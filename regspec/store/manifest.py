@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from regspec.errors import RegspecError
+from regspec.basics.errors import RegspecError
 from regspec.results import FORMAT, Results, plain, typed
 from regspec.store.identity import Identity, digest, versions
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from regspec.errors import RegspecError
+from regspec.basics.errors import RegspecError
 from regspec.store import manifest
 from regspec.store.identity import Identity
 from regspec.store.manifest import Manifest

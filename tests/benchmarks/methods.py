@@ -16,7 +16,7 @@ from regspec.data import sample
 from regspec.data.files import typed
 from regspec.interpreter import interpret
 from regspec.options.checks import CHECKS
-from regspec.work import Work
+from regspec.parallel.work import Work
 from tests.benchmarks.data import model, simulated
 
 REPLICATES = {200: 5000, 100_000: 200}

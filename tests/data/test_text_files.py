@@ -155,7 +155,7 @@ STOPPED = {
 
 
 @pytest.mark.parametrize("name", STOPPED)
-def test_a_doubt_stops_the_run_and_its_fix_works(name):
+def test_an_ambiguity_stops_the_run_and_its_fix_works(name):
     content, words, fix = STOPPED[name]
     message = refusal(MODEL, content)
     assert words in message
@@ -166,7 +166,7 @@ def test_a_doubt_stops_the_run_and_its_fix_works(name):
 
 
 @pytest.mark.parametrize("name", [name for name in STOPPED if not re.search("total|means|infinity", name)])
-def test_a_doubt_in_an_unused_column_stops_nothing(name):
+def test_an_ambiguity_in_an_unused_column_stops_nothing(name):
     assert original("model y ~ z", STOPPED[name][0]).n >= 40
 
 
@@ -200,7 +200,7 @@ def test_grouped_thousands_are_read_when_the_column_shows_the_mark():
         assert column(original(MODEL, data.assign(x=text))) == pytest.approx(column(original(MODEL, data)))
 
 
-def test_a_dot_is_doubted_in_a_file_of_decimal_commas():
+def test_a_dot_is_ambiguous_in_a_file_of_decimal_commas():
     content = DATA.assign(x=[f"1.{value:03}" for value in range(1, 41)]).to_csv(index=False, sep=";", decimal=",")
     assert "x has 1.001" in refusal(MODEL, content)
 

@@ -2,8 +2,8 @@
 
 from hypothesis import strategies as st
 
+from regspec.basics.tree import Text
 from regspec.options.functions import FUNCTIONS
-from regspec.tree import Text
 
 NUMERIC = st.sampled_from(["x", "z", "u", "w", "gap", "count"])
 COLUMNS = NUMERIC | st.sampled_from(["g", "h", "yes", "`unit`"])

@@ -4,8 +4,9 @@ import re
 
 import pytest
 
-from regspec import language, limits
-from regspec.errors import RegspecError
+from regspec import language
+from regspec.basics import limits
+from regspec.basics.errors import RegspecError
 from regspec.language.printer import resolved
 from tests.support import ROOT, refusal
 

@@ -6,15 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from regspec import language
-from regspec.errors import RegspecError
+from regspec.basics.errors import RegspecError
 from regspec.language.expressions import expression
 from regspec.language.nodes import Scalar
+from regspec.parallel.work import Work
 from regspec.render.outputs import outputs
 from regspec.render.terminal.messages import add_error
 from regspec.render.terminal.page import Page, recording
 from regspec.render.terminal.summary import add_summary
 from regspec.results import Results
-from regspec.work import Work
 from tests.language.strategies import EXPRESSIONS, specs
 from tests.support import EXAMPLES, SIMULATED, analyse
 

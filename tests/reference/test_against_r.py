@@ -5,8 +5,8 @@ import pytest
 
 from regspec.data import sample
 from regspec.data.evaluate import evaluate
-from regspec.fit import intervals
 from regspec.interpreter import validate
+from regspec.numerics import intervals
 from regspec.render import cases_table
 from regspec.results import plain
 from tests.support import analyse, from_r, job

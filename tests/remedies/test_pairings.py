@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from regspec.errors import RegspecError
+from regspec.basics.errors import RegspecError
 from regspec.options.remedies import REMEDIES
 from regspec.render.figures.catalogue import charts
 from regspec.render.writeup import writeup

@@ -11,12 +11,12 @@ from matplotlib.text import Text
 from PIL import Image
 
 from regspec.options.spec import FigureName
+from regspec.parallel.work import Work
 from regspec.render.figures import painter
 from regspec.render.figures.catalogue import FIGURES, chart, charts
 from regspec.render.figures.chart import Density, Named
 from regspec.render.figures.reading import HOW_TO_READ
 from regspec.runner import Job
-from regspec.work import Work
 from tests.support import EXAMPLES, GAMBLING, analyse, table
 
 

@@ -16,11 +16,11 @@ import pandas as pd
 import pytest
 from rich.cells import cell_len
 
+from regspec.basics.tree import Text
+from regspec.parallel.work import Work
 from regspec.render.outputs import outputs
 from regspec.render.terminal.page import Page, recording
 from regspec.render.terminal.summary import add_summary
-from regspec.tree import Text
-from regspec.work import Work
 from tests.support import COMMAND, GAMBLING, ROOT, analyse, results, table
 
 HOSTILE = ["[/b]", "$a_$", "=1+1", "<i>", "\x1b[31mred", "汉字", "@SUM(1)", "\\input{x}%", "a|b*c*", "</pre><script>"]

@@ -12,17 +12,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from regspec.basics.errors import RegspecError
+from regspec.basics.phrases import named
+from regspec.basics.tree import Name
 from regspec.data.files import delimited, typed, workbook
 from regspec.data.files.columns import as_text, convert
-from regspec.data.files.stored import Request, Stored
+from regspec.data.files.stored import ReadRequest, Stored
 from regspec.data.files.totals import summary_rows
 from regspec.data.frame import Frame
-from regspec.errors import RegspecError
 from regspec.options.data import Data
-from regspec.phrases import named
-from regspec.tree import Name
 
-_READERS: dict[str, Callable[[bytes, Request], Stored]] = {
+_READERS: dict[str, Callable[[bytes, ReadRequest], Stored]] = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), workbook.read),
     **dict.fromkeys((".parquet", ".pq"), typed.parquet),
     **dict.fromkeys((".feather", ".arrow"), typed.feather),
@@ -34,7 +34,7 @@ _READERS: dict[str, Callable[[bytes, Request], Stored]] = {
 }
 
 
-def read(content: bytes, request: Request) -> Stored:
+def read(content: bytes, request: ReadRequest) -> Stored:
     options = request.options
     name = PurePath(options.path).name.lower()
     suffix = PurePath(name.removesuffix(".gz")).suffix

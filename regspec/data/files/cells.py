@@ -1,4 +1,4 @@
-"""Cells of text to a column: numbers, dates, true/false or levels, with a doubt where that is not certain."""
+"""Cells of text to a column: numbers, dates, true/false or levels, with the ambiguity where that is not certain."""
 
 import re
 from collections import defaultdict
@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from regspec.arrays import Floats, Indices, Mask
+from regspec.basics.arrays import Floats, Indices, Mask
+from regspec.basics.lazy import cached
+from regspec.basics.phrases import listed, named
+from regspec.basics.tree import Name, Text
 from regspec.data import spellings
-from regspec.data.column import Column, Doubt, sorted_levels
-from regspec.lazy import cached
-from regspec.phrases import listed, named
-from regspec.tree import Name, Text
+from regspec.data.column import Ambiguity, Column, sorted_levels
 
 
 @dataclass(frozen=True)
@@ -71,10 +71,10 @@ def to_column(cells: Cells, decimal: str | None, usual: str | None) -> Column:
     values, valued = cells.readings[mark], cells.valued
     stray = valued & np.isnan(values)
     if not stray.any():
-        doubt = _long_codes(cells, values) or (None if decimal or cells.mark else _either_mark(cells, usual))
+        ambiguity = _long_codes(cells, values) or (None if decimal or cells.mark else _either_mark(cells, usual))
         return (
-            replace(_factor(cells), doubt=doubt)
-            if doubt
+            replace(_factor(cells), ambiguity=ambiguity)
+            if ambiguity
             else Column(np.where(valued, values, np.nan)[cells.index], decimal=mark)
         )
     truth = spellings.matches(cells.words, "TRUE|True|true")
@@ -86,11 +86,11 @@ def to_column(cells: Cells, decimal: str | None, usual: str | None) -> Column:
     column = _factor(cells)
     return replace(
         column,
-        doubt=dated
+        ambiguity=dated
         or _stray_text(cells, stray)
         or _periods(cells)
         or _maybe_missing(cells, column)
-        or case_doubt(cells.name, column),
+        or case_ambiguity(cells.name, column),
     )
 
 
@@ -101,7 +101,7 @@ def _factor(cells: Cells) -> Column:
     return Column(cells.index.astype(float), "factor").relevel(names, sorted_levels(n for n in names if n is not None))
 
 
-def _either_mark(cells: Cells, usual: str | None) -> Doubt | None:
+def _either_mark(cells: Cells, usual: str | None) -> Ambiguity | None:
     point, comma = cells.readings["."], cells.readings[","]
     differ = cells.valued & (point != comma)
     if not differ.any():
@@ -110,10 +110,10 @@ def _either_mark(cells: Cells, usual: str | None) -> Doubt | None:
     if usual and usual in example:
         return None
     message = f"{cells.name} has {example} in {cells.rows(differ)}, where the mark could be decimal or group thousands"
-    return Doubt("missing", message, 'Add decimal = "." or decimal = "," to the data options.')
+    return Ambiguity("missing", message, 'Add decimal = "." or decimal = "," to the data options.')
 
 
-def _long_codes(cells: Cells, values: Floats) -> Doubt | None:
+def _long_codes(cells: Cells, values: Floats) -> Ambiguity | None:
     """Whole numbers that float64 would merge are usually ids."""
     huge = cells.valued & (np.abs(values) > 2**53)
     if (
@@ -123,10 +123,10 @@ def _long_codes(cells: Cells, values: Floats) -> Doubt | None:
     ):
         return None
     hint = f"Add factor {cells.name} if they are codes, or let {cells.name} = number({cells.name}) to round them."
-    return Doubt("type", f"{cells.name} has more digits in {cells.rows(huge)} than a number holds", hint)
+    return Ambiguity("type", f"{cells.name} has more digits in {cells.rows(huge)} than a number holds", hint)
 
 
-def _dates(cells: Cells) -> Column | Doubt | None:
+def _dates(cells: Cells) -> Column | Ambiguity | None:
     shaped = spellings.matches(
         cells.words, r"(\d{1,4}[-/. ]\d\d?[-/. ]\d{2,4}|.*[A-Za-z]{3}.*\d\d|\d{4}[-/.]\d\d?[-/.]\d).*"
     )
@@ -148,45 +148,47 @@ def _dates(cells: Cells) -> Column | Doubt | None:
         return Column(readings[whole[0]][cells.index], "date")
     why = "could be day-first or month-first" if len(whole) > 1 else "have no century"
     lines = " or ".join(f"let {cells.name} = date({cells.name}, {Text(str(form))})" for form in whole[:2])
-    return Doubt("type", f"the dates in {cells.name}, such as {first} in {cells.rows(shaped)}, {why}", f"Add {lines}")
+    return Ambiguity(
+        "type", f"the dates in {cells.name}, such as {first} in {cells.rows(shaped)}, {why}", f"Add {lines}"
+    )
 
 
-def _not_all(cells: Cells, stray: Mask, what: str) -> Doubt:
+def _not_all(cells: Cells, stray: Mask, what: str) -> Ambiguity:
     found = listed(cells.quoted(stray), most=4, total=int(stray.sum()))
     hint = (
         f"Correct the file, or add missing = {{ {cells.name} = [{', '.join(cells.quoted(stray, 8))}] }} to the data "
         f"options. If the values are categories, add factor {cells.name}"
     )
-    return Doubt("type", f"{cells.name} holds {what}, but has {found} in {cells.rows(stray)}", hint)
+    return Ambiguity("type", f"{cells.name} holds {what}, but has {found} in {cells.rows(stray)}", hint)
 
 
-def _stray_text(cells: Cells, stray: Mask) -> Doubt | None:
+def _stray_text(cells: Cells, stray: Mask) -> Ambiguity | None:
     parts = [spellings.split_unit(word) for word in cells.words.filter(stray)[:1000].to_pylist()]
     units = {part[1] for part in parts if part}
     numeric = cells.valued & ~stray
     if all(parts) and units != {""} and spellings.one_unit(units | ({""} if numeric.any() else set())):
         message = f"{cells.name} has numbers with a unit, such as {cells.quoted(stray)[0]}, in {cells.rows(stray)}"
         hint = f"Add let {cells.name} = number({cells.name}) to drop the unit, or factor {cells.name} for categories."
-        return Doubt("type", message, hint)
+        return Ambiguity("type", message, hint)
     mostly = numeric.sum() >= stray.sum() or numeric[cells.index].sum() >= stray[cells.index].sum()
     measured = len(parts) > 10 and sum(map(bool, parts)) > len(parts) / 2
     return _not_all(cells, stray, "numbers") if mostly or measured else None
 
 
-def _periods(cells: Cells) -> Doubt | None:
+def _periods(cells: Cells) -> Ambiguity | None:
     """Many months or times of day are seldom meant as categories."""
     for pattern, form in ((r"\d{4}-\d\d", "%Y-%m"), (r"\d\d?:\d\d", "%H:%M"), (r"\d\d?:\d\d:\d\d", "%H:%M:%S")):
         if cells.valued.sum() > 6 and spellings.matches(cells.words, pattern)[cells.valued].all():
             message = (
                 f"{cells.name} has values such as {cells.quoted(cells.valued)[0]}, which could be times or categories"
             )
-            return Doubt(
+            return Ambiguity(
                 "type", message, f"Add let {cells.name} = date({cells.name}, {Text(form)}), or factor {cells.name}"
             )
     return None
 
 
-def _maybe_missing(cells: Cells, column: Column) -> Doubt | None:
+def _maybe_missing(cells: Cells, column: Column) -> Ambiguity | None:
     """Among two-letter codes NA may be Namibia, and among any text #N/A or a dot may be a gap."""
     coded = all(re.fullmatch("[A-Z]{2}", level) for level in column.levels)
     for word in ("NA", "#N/A", ".")[not coded :]:
@@ -197,13 +199,13 @@ def _maybe_missing(cells: Cells, column: Column) -> Doubt | None:
             shown = word if word == "NA" else Text(word)
             message = f"{cells.name} has {shown} in {cells.rows(found)}, which may be a level or a missing value"
             option = f"missing = {{ {cells.name} = [{shown}] }}"
-            return Doubt(
+            return Ambiguity(
                 "missing", message, f"Add not_{option} to the data options to keep it, or {option} to drop it."
             )
     return None
 
 
-def case_doubt(name: Name, column: Column) -> Doubt | None:
+def case_ambiguity(name: Name, column: Column) -> Ambiguity | None:
     alike = defaultdict(list)
     for index, level in enumerate(column.levels):
         alike[spellings.folded(level)].append(index)
@@ -221,7 +223,7 @@ def case_doubt(name: Name, column: Column) -> Doubt | None:
     )
     where = named("row", rows[:6].tolist(), len(rows))
     spelled = listed(Text(column.levels[index]) for index in clash)
-    return Doubt(
+    return Ambiguity(
         "case",
         f"{name} has levels that differ only in case or spacing: {spelled} ({where})",
         f"To merge them, add factor {name} {{ levels = [{levels}], labels = [{labels}] }}. To keep both, omit labels.",

@@ -7,18 +7,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from regspec.arrays import Floats
+from regspec.basics.arrays import Floats
+from regspec.basics.errors import RegspecError
+from regspec.basics.phrases import exact, named
+from regspec.basics.tree import Name
 from regspec.data import spellings
 from regspec.data.column import Column, derived
-from regspec.data.files.cells import Cells, case_doubt, to_column
+from regspec.data.files.cells import Cells, case_ambiguity, to_column
 from regspec.data.files.delimited import ENCODING_HINT
 from regspec.data.files.stored import Stored
 from regspec.data.spellings import folded
-from regspec.errors import RegspecError
 from regspec.options.data import Data
 from regspec.options.record import Codes
-from regspec.phrases import exact, named
-from regspec.tree import Name
 
 
 def convert(stored: Stored, options: Data, wanted: list[str]) -> dict[str, Column]:
@@ -71,7 +71,7 @@ def _typed(name: str, array: pa.ChunkedArray) -> Column | None:
         merged = array.unify_dictionaries().combine_chunks()
         levels = tuple(as_text(name, pa.chunked_array([merged.dictionary])).to_pylist())
         column = Column(_floats(merged.indices), "factor", levels)
-        return replace(column, doubt=case_doubt(Name(name), column))
+        return replace(column, ambiguity=case_ambiguity(Name(name), column))
     if pa.types.is_boolean(kind):
         return Column(_floats(array), "logical")
     if pa.types.is_date(kind) or pa.types.is_timestamp(kind) or pa.types.is_duration(kind):

@@ -11,9 +11,9 @@ from itertools import islice
 import pyarrow as pa
 import pyarrow.csv
 
-from regspec.data.files.stored import HEADER_WITHIN, Request, Stored
+from regspec.basics.errors import RegspecError
+from regspec.data.files.stored import HEADER_WITHIN, ReadRequest, Stored
 from regspec.data.spellings import MISSING_ANYWHERE, MISSING_NUMBERS
-from regspec.errors import RegspecError
 
 _SEPARATORS = ",;\t| "
 _PLAIN_NUMBER = re.compile(r"-?\d{0,15}(\.\d+)?([eE][-+]?\d+)?|NA")
@@ -21,7 +21,7 @@ ENCODING_HINT = 'Add its encoding to the data options: encoding = "cp1252" for W
 csv.field_size_limit(2**31 - 1)
 
 
-def read(content: bytes, request: Request) -> Stored:
+def read(content: bytes, request: ReadRequest) -> Stored:
     options = request.options
     if options.encoding:
         try:
@@ -74,7 +74,7 @@ def _regular(
     width: int,
     sample: list[list[str]],
     chosen: dict[str, int],
-    request: Request,
+    request: ReadRequest,
 ) -> Stored | None:
     """Read with Arrow, which is many times faster, if every line turns out to be one whole row."""
     marks = re.escape(separator.encode())

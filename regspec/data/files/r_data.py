@@ -9,12 +9,12 @@ import pandas as pd
 import pyarrow as pa
 import rdata
 
-from regspec.data.files.stored import Request, Stored
+from regspec.basics.errors import RegspecError
+from regspec.data.files.stored import ReadRequest, Stored
 from regspec.data.files.typed import from_columns
-from regspec.errors import RegspecError
 
 
-def read(content: bytes, request: Request) -> Stored:
+def read(content: bytes, request: ReadRequest) -> Stored:
     labels: dict[int, dict[float | str, str]] = {}
 
     def labelled(values: Any, attributes: Any) -> Any:

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
+from regspec.basics.errors import RegspecError
+from regspec.basics.tree import Name
 from regspec.data.spellings import folded, tidy
-from regspec.errors import RegspecError
 from regspec.options.data import Data
-from regspec.tree import Name
 
 HEADER_WITHIN = 100
 
 
 @dataclass(frozen=True)
-class Request:
+class ReadRequest:
     options: Data
     # The columns that the spec expects in the file. They show which row is the header.
     mentioned: tuple[str, ...]

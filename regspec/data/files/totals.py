@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from regspec.arrays import Floats, Indices
+from regspec.basics.arrays import Floats, Indices
 from regspec.data.column import Column
 
 _NEAR_THE_END = 3

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from regspec.data.files.stored import Request, Stored
+from regspec.data.files.stored import ReadRequest, Stored
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def parquet(content: bytes, request: Request) -> Stored:
+def parquet(content: bytes, request: ReadRequest) -> Stored:
     import pyarrow.parquet
 
     file = pyarrow.parquet.ParquetFile(pa.py_buffer(content))
@@ -24,7 +24,7 @@ def parquet(content: bytes, request: Request) -> Stored:
     return _of_table(table, header, names, chosen)
 
 
-def feather(content: bytes, request: Request) -> Stored:
+def feather(content: bytes, request: ReadRequest) -> Stored:
     import pyarrow.ipc
 
     header = pyarrow.ipc.open_file(content).schema.names
@@ -43,7 +43,7 @@ def _without_index(header: list[str]) -> list[str]:
     return ["" if name.startswith("__index_level_") else name for name in header]
 
 
-def labelled(content: bytes, request: Request, reader: str) -> Stored:
+def labelled(content: bytes, request: ReadRequest, reader: str) -> Stored:
     """pyreadstat turns the missing codes that a file declares into missing values."""
     import pyreadstat
 
@@ -75,7 +75,7 @@ def _stata_numbers(content: bytes, wanted: list[str], about: Any) -> dict[str, A
     return {name: table[name] for name in plain}
 
 
-def from_columns(table: "pd.DataFrame | dict[Any, Any]", request: Request) -> Stored:
+def from_columns(table: "pd.DataFrame | dict[Any, Any]", request: ReadRequest) -> Stored:
     header = list(table)
     names, chosen = request.select([str(name) for name in header])
     columns = {name: _arrow(table[header[index]]) for name, index in chosen.items()}

@@ -7,13 +7,13 @@ from typing import Any
 import pyarrow as pa
 from python_calamine import CalamineSheet, CalamineWorkbook, CellError, MergedCellsNotLoaded
 
-from regspec.data.files.stored import HEADER_WITHIN, Request, Stored
-from regspec.errors import RegspecError
-from regspec.phrases import listed, suggestion
-from regspec.tree import Text
+from regspec.basics.errors import RegspecError
+from regspec.basics.phrases import listed, suggestion
+from regspec.basics.tree import Text
+from regspec.data.files.stored import HEADER_WITHIN, ReadRequest, Stored
 
 
-def read(content: bytes, request: Request) -> Stored:
+def read(content: bytes, request: ReadRequest) -> Stored:
     book, options = CalamineWorkbook.from_filelike(io.BytesIO(content)), request.options
     merges = ".ods" not in options.path.lower()  # calamine does not read them from an ODS file
     sheets = {
@@ -54,7 +54,7 @@ def _column(cells: list[Any]) -> pa.ChunkedArray:
     return pa.chunked_array([list(map(_text, cells))], pa.string())
 
 
-def _candidates(names: list[str], request: Request) -> list[str]:
+def _candidates(names: list[str], request: ReadRequest) -> list[str]:
     wanted = request.options.sheet
     if wanted is None:
         return names

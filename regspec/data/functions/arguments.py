@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from regspec.arrays import Floats
+from regspec.basics.arrays import Floats
+from regspec.basics.errors import RegspecError
+from regspec.basics.lazy import cached
+from regspec.basics.tree import Call, Expr, Items
 from regspec.data.column import Column
 from regspec.data.frame import Frame
-from regspec.errors import RegspecError
 from regspec.language.expressions import constant
-from regspec.lazy import cached
 from regspec.options.functions import arguments
-from regspec.tree import Call, Expr, Items
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from regspec import limits
-from regspec.arrays import Floats
+from regspec.basics import limits
+from regspec.basics.arrays import Floats
+from regspec.basics.errors import FitError
+from regspec.basics.tree import Constant
 from regspec.data.column import Column, derived
 from regspec.data.functions.arguments import Arguments
-from regspec.errors import FitError
-from regspec.tree import Constant
 
 
 def _basis(

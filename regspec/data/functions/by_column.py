@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from regspec.arrays import Floats, Indices, dense_codes
+from regspec.basics.arrays import Floats, Indices, dense_codes
 from regspec.data.column import Column, derived
 from regspec.data.functions.arguments import Arguments
 

@@ -6,15 +6,15 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from regspec.arrays import Floats
+from regspec.basics.arrays import Floats
+from regspec.basics.phrases import exact, listed
+from regspec.basics.tree import Text
 from regspec.data import spellings
 from regspec.data.column import Column, derived
 from regspec.data.factors import as_factor
 from regspec.data.functions.arguments import Arguments
 from regspec.data.operators import choose
 from regspec.language.expressions import constant
-from regspec.phrases import exact, listed
-from regspec.tree import Text
 
 
 def _if_else(given: Arguments) -> Column:

@@ -16,7 +16,7 @@ _CASE_MEASURES = ("linear", "glm", "gam", "nonlinear")
 
 
 @dataclass(frozen=True)
-class Entry:
+class FigureKind:
     build: Callable[[Subject], Chart]
     # The check that draws it. Skipping the check skips the figure.
     check: str | None = None
@@ -28,27 +28,27 @@ class Entry:
 
 
 FIGURES = {
-    "fit": Entry(fits.fit_lines, needs_residuals=False),
-    "outcome": Entry(variables.outcome, needs_residuals=False),
-    "residuals_fitted": Entry(residuals.residuals_fitted, "linearity", for_refits=True),
-    "residuals_predictors": Entry(residuals.residuals_predictors, "linearity"),
-    "added_variable": Entry(terms.added_variable, "linearity", _LEAST_SQUARES),
-    "added_variable_by_group": Entry(terms.added_variable_by_group, "additivity", _LEAST_SQUARES),
-    "component_residual": Entry(terms.component_residual, "linearity", _LEAST_SQUARES),
-    "pairs": Entry(variables.pairs, "linearity", needs_residuals=False),
-    "lineup": Entry(residuals.lineup, "linearity", _LEAST_SQUARES),
-    "scale_location": Entry(residuals.scale_location, "variance", for_refits=True),
-    "qq": Entry(residuals.qq, "normality", for_refits=True),
-    "histogram": Entry(residuals.histogram, "normality"),
-    "residuals_order": Entry(residuals.residuals_order, "independence"),
-    "residuals_leverage": Entry(influence.residuals_leverage, "influence", _CASE_MEASURES, for_refits=True),
-    "cook": Entry(influence.cook, "influence", _CASE_MEASURES),
-    "half_normal": Entry(influence.half_normal, "influence", _CASE_MEASURES),
-    "dfbetas": Entry(influence.dfbetas, "influence", _CASE_MEASURES),
-    "correlations": Entry(variables.correlations, "collinearity", needs_residuals=False),
-    "boxcox": Entry(terms.boxcox, for_refits=True),
-    "smooths": Entry(terms.smooths, for_refits=True),
-    "bootstrap": Entry(fits.bootstrap, for_refits=True),
+    "fit": FigureKind(fits.fit_lines, needs_residuals=False),
+    "outcome": FigureKind(variables.outcome, needs_residuals=False),
+    "residuals_fitted": FigureKind(residuals.residuals_fitted, "linearity", for_refits=True),
+    "residuals_predictors": FigureKind(residuals.residuals_predictors, "linearity"),
+    "added_variable": FigureKind(terms.added_variable, "linearity", _LEAST_SQUARES),
+    "added_variable_by_group": FigureKind(terms.added_variable_by_group, "additivity", _LEAST_SQUARES),
+    "component_residual": FigureKind(terms.component_residual, "linearity", _LEAST_SQUARES),
+    "pairs": FigureKind(variables.pairs, "linearity", needs_residuals=False),
+    "lineup": FigureKind(residuals.lineup, "linearity", _LEAST_SQUARES),
+    "scale_location": FigureKind(residuals.scale_location, "variance", for_refits=True),
+    "qq": FigureKind(residuals.qq, "normality", for_refits=True),
+    "histogram": FigureKind(residuals.histogram, "normality"),
+    "residuals_order": FigureKind(residuals.residuals_order, "independence"),
+    "residuals_leverage": FigureKind(influence.residuals_leverage, "influence", _CASE_MEASURES, for_refits=True),
+    "cook": FigureKind(influence.cook, "influence", _CASE_MEASURES),
+    "half_normal": FigureKind(influence.half_normal, "influence", _CASE_MEASURES),
+    "dfbetas": FigureKind(influence.dfbetas, "influence", _CASE_MEASURES),
+    "correlations": FigureKind(variables.correlations, "collinearity", needs_residuals=False),
+    "boxcox": FigureKind(terms.boxcox, for_refits=True),
+    "smooths": FigureKind(terms.smooths, for_refits=True),
+    "bootstrap": FigureKind(fits.bootstrap, for_refits=True),
 }
 
 

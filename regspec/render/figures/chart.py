@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from regspec.arrays import Floats
+from regspec.basics.arrays import Floats
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from regspec.arrays import Floats, Indices
+from regspec.basics.arrays import Floats, Indices
+from regspec.basics.tree import Expr
 from regspec.data.evaluate import evaluate
 from regspec.interpreter.analysis import Analysis
 from regspec.model.estimators import Nonlinear
@@ -13,7 +14,6 @@ from regspec.render.figures import marks
 from regspec.render.figures.chart import BLUE, DASHES, INK, SERIES, VERMILION, Chart, Layer, Line, Panel, Rule
 from regspec.render.figures.subject import Subject
 from regspec.render.words import level, scaled
-from regspec.tree import Expr
 
 
 def fit_lines(subject: Subject) -> Chart:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
-from regspec.arrays import Floats, largest
+from regspec.basics.arrays import Floats, largest
 from regspec.checks.influence import cutoffs
 from regspec.model.fitted import Fitted
 from regspec.options.checks import Influence

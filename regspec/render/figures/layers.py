@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
-from regspec.arrays import Floats
+from regspec.basics.arrays import Floats
 from regspec.render.figures.chart import (
     BLUE,
     INK,

@@ -6,7 +6,7 @@ from os.path import commonprefix
 from matplotlib import font_manager
 from matplotlib.ft2font import LoadFlags
 
-from regspec.phrases import printable
+from regspec.basics.phrases import printable
 
 # DejaVu Sans comes with matplotlib. The rest cover Chinese, Japanese and Korean where the system has them.
 _FALLBACKS = (

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regspec.arrays import Floats, Indices, largest
+from regspec.basics.arrays import Floats, Indices, largest
 from regspec.data.column import Column
 from regspec.data.factors import as_factor
 from regspec.model.fitted import Fitted

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from regspec.arrays import Floats, largest
+from regspec.basics.arrays import Floats, largest
 from regspec.data.evaluate import evaluate
 from regspec.model.fitted import Fitted
 from regspec.model.sandwiches import order_column

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+from regspec.basics.tree import Expr
 from regspec.interpreter.analysis import Analysis, Done
 from regspec.model.build import underlying
 from regspec.model.fitted import Fitted
 from regspec.options.functions import columns_in
-from regspec.tree import Expr
 
 
 @dataclass(frozen=True)

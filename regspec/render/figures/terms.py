@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from regspec.arrays import Floats, largest
+from regspec.basics.arrays import Floats, largest
+from regspec.basics.phrases import rounded
 from regspec.checks.additivity import pairs
 from regspec.data.column import Column
 from regspec.data.evaluate import evaluate
 from regspec.model.build import underlying
 from regspec.model.fitted import Fitted
 from regspec.options.checks import Additivity
-from regspec.phrases import rounded
 from regspec.render.figures import marks
 from regspec.render.figures.chart import BLUE, DASHES, INK, SERIES, Band, Chart, Layer, Line, Panel, Points, Rule
 from regspec.render.figures.subject import Subject

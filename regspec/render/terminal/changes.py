@@ -2,10 +2,10 @@
 
 from itertools import groupby
 
-from regspec.changes import Diff
 from regspec.render.changes import sections
 from regspec.render.table import Table
 from regspec.render.terminal.page import Page, Piece
+from regspec.results.changes import Diff
 
 
 def add_diff(page: Page, diff: Diff) -> None:

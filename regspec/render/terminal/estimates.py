@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 
-from regspec.phrases import counted, p_value
+from regspec.basics.phrases import counted, p_value
 from regspec.render.blocks import Block, blocks
 from regspec.render.terminal.page import Page, Piece
 from regspec.render.words import dissenting, interval, level, p_cell, scaled, shift_text, test_text

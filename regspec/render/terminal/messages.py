@@ -7,10 +7,10 @@ from contextlib import contextmanager
 
 from rich.cells import cell_len
 
-from regspec.errors import Position, RegspecError
-from regspec.phrases import printable
+from regspec.basics.errors import Position, RegspecError
+from regspec.basics.phrases import printable
+from regspec.parallel.work import Progress, unreported
 from regspec.render.terminal.page import Page, console_for, text
-from regspec.work import Progress, unreported
 
 _MOST_ERRORS = 20
 

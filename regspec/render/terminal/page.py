@@ -10,7 +10,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from regspec.phrases import printable
+from regspec.basics.phrases import printable
 
 MARKS = {"ok": ("✓", "green"), "minor": ("~", "yellow"), "problem": ("✗", "bold red"), "not_assessed": ("–", "dim")}
 # Stands in for the spaces of "p = .014" while a line is wrapped. rich would break at a no-break space.

@@ -2,7 +2,7 @@
 
 import math
 
-from regspec.phrases import counted, listed
+from regspec.basics.phrases import counted, listed
 from regspec.render import words
 from regspec.render.pasting import pasteable
 from regspec.render.terminal.estimates import add_estimates

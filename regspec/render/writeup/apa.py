@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 
-from regspec.phrases import listed, p_value, printable
+from regspec.basics.phrases import listed, p_value, printable
 from regspec.render.table import markdown_text as plain
 from regspec.results import Test
 

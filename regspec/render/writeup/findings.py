@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 
-from regspec.phrases import listed, rounded
+from regspec.basics.phrases import listed, rounded
 from regspec.render import words
 from regspec.render.blocks import Block, blocks
 from regspec.render.table import markdown_text as plain

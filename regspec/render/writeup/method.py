@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
+from regspec.basics.phrases import counted, listed, named
 from regspec.options import remedies as r
 from regspec.options.spec import Spec
-from regspec.phrases import counted, listed, named
 from regspec.render import words
 from regspec.render.table import markdown_text as plain
 from regspec.render.writeup.apa import code

@@ -1,0 +1,1 @@
+"""What every layer uses: errors, limits, the expression tree, phrases and array types."""

@@ -1,0 +1,135 @@
+"""The one QR factorisation from which a fit, its checks and its case measures all follow."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from regspec.basics.arrays import Floats, Mask, blocks
+from regspec.basics.errors import FitError
+from regspec.basics.lazy import cached
+
+# The error that rounding to 15 digits, as a CSV file does, can leave in a sum of columns.
+ROUNDING = 3e-14
+_LARGEST = 1e100
+
+
+@dataclass(frozen=True)
+class Basis:
+    """Orthonormal columns `q` that span the weighted design. Coordinates c in them are coefficients `back @ c`."""
+
+    q: Floats
+    # One row for each column of the design; NaN for one that depends on earlier ones.
+    back: Floats
+    # The triangular factor of the centred columns that are kept.
+    r: Floats
+    # For each column left out, the earlier columns that it is a combination of.
+    aliased: dict[int, list[int]]
+    # The length of each weighted column before centring, which sets its rounding error.
+    lengths: Floats
+    root_weights: Floats | None
+    intercept: bool
+
+    @property
+    def rank(self) -> int:
+        return int(self.q.shape[1])
+
+    @cached
+    def kept(self) -> Mask:
+        return ~np.isin(np.arange(len(self.back)), list(self.aliased))
+
+    @cached
+    def hat(self) -> Floats:
+        hat: Floats = np.einsum("ij,ij->i", self.q, self.q)
+        return np.where(hat > 1 - 1e-10, 1, hat)
+
+    def weigh(self, values: Floats) -> Floats:
+        return values if self.root_weights is None else values * self.root_weights
+
+    def unweigh(self, values: Floats) -> Floats:
+        return values if self.root_weights is None else values / self.root_weights
+
+    def mean(self, values: Floats) -> float:
+        """What the intercept alone would fit."""
+        weights = None if self.root_weights is None else self.root_weights**2
+        return float(np.average(values, weights=weights)) if self.intercept else 0.0
+
+    def project(self, values: Floats) -> tuple[Floats, Floats]:
+        """Coordinates and remainder of weighted values. The second pass recovers digits lost in the first."""
+        coordinates = values @ self.q
+        rest = values - self.q @ coordinates
+        correction = rest @ self.q
+        return coordinates + correction, rest - self.q @ correction
+
+
+def factorise(matrix: Floats, weights: Floats | None = None, intercept: bool = True) -> Basis:
+    """Overwrites `matrix`. With `intercept`, its first column is ones and the others are centred."""
+    matrix = np.asfortranarray(matrix)
+    total = len(matrix) if weights is None else weights.sum()
+    means = np.zeros(matrix.shape[1])
+    if intercept:
+        means[1:] = (matrix[:, 1:].sum(axis=0) if weights is None else weights @ matrix[:, 1:]) / total
+        matrix -= means
+    root_weights = None if weights is None else np.sqrt(weights)
+    if root_weights is not None:
+        matrix *= root_weights[:, None]
+    r = _triangle(matrix)
+    require_scale(np.abs(r).max(axis=0, initial=0))
+    lengths = np.hypot(np.linalg.norm(r, axis=0), means * np.sqrt(total))
+    r, kept, aliased = _drop_dependent(r, lengths, means)
+    if not kept:
+        raise FitError("the model has no term that can be estimated")
+    q = matrix[:, kept] if aliased else matrix
+    # X R⁻¹ is orthonormal only to the design's condition number; one Cholesky step restores the rest.
+    q = linalg.blas.dtrsm(1.0, r, q, side=1, overwrite_b=True)
+    correction = np.linalg.cholesky(q.T @ q).T
+    q = linalg.blas.dtrsm(1.0, correction, q, side=1, overwrite_b=True)
+    r = correction @ r
+    back = np.full((len(means), len(kept)), np.nan)
+    back[kept] = linalg.solve_triangular(r, np.eye(len(r)), check_finite=False)
+    if intercept:
+        back[0] -= means[kept] @ back[kept]
+    return Basis(q, back, r, aliased, lengths, root_weights, intercept)
+
+
+def require_scale(sizes: Floats) -> None:
+    if not ((sizes == 0) | ((sizes > 1 / _LARGEST) & (sizes < _LARGEST))).all():
+        raise FitError(
+            "a variable's values are beyond 1e100 or within 1e-100, so their squares are lost", hint="Rescale it."
+        )
+
+
+def _triangle(matrix: Floats) -> Floats:
+    """A first R: Cholesky's where the design is well conditioned, and otherwise Householder's, a block at a time."""
+    gram = matrix.T @ matrix
+    if len(gram) and (lengths := np.sqrt(np.diag(gram))).min() > 1 / _LARGEST:
+        scaled, failed = linalg.lapack.dpotrf(gram / np.outer(lengths, lengths))
+        if not failed and linalg.lapack.dtrcon(scaled)[0] > 1e-5:
+            return np.array(scaled * lengths)
+    width = matrix.shape[1]
+    r = np.zeros((width, width))
+    for rows in blocks(len(matrix) if width else 0, width, max(1 << 16, 8 * width * width)):
+        r = np.triu(linalg.lapack.dgeqrt(min(width, 32), np.vstack([r, matrix[rows]]))[0][:width])
+    return r
+
+
+def _drop_dependent(r: Floats, lengths: Floats, means: Floats) -> tuple[Floats, list[int], dict[int, list[int]]]:
+    """In order, as R does, leave out each column that earlier ones explain to within their rounding error."""
+    kept: list[int] = []
+    aliased: dict[int, list[int]] = {}
+    spreads = np.linalg.norm(r, axis=0)
+    for column, length in enumerate(lengths):
+        at = len(kept)
+        if abs(r[at, at]) <= 1e-4 * length:
+            shares = linalg.solve_triangular(r[:at, :at], r[:at, at], check_finite=False) if at else np.zeros(0)
+            noise = ROUNDING * (length + np.abs(shares) @ lengths[kept])
+            if abs(r[at, at]) <= noise:
+                needed = np.abs(shares) * spreads[kept] > max(1e-7 * spreads[column], noise)
+                if at and means.any():
+                    needed[0] = abs(means[column] - shares @ means[kept]) * lengths[0] > 1e3 * noise
+                aliased[column] = [kept[index] for index in np.flatnonzero(needed)]
+                if r.shape[1] > 1:
+                    r = linalg.qr_delete(np.eye(len(r)), r, at, which="col", check_finite=False)[1]
+                continue
+        kept.append(column)
+    return r[: len(kept), : len(kept)], kept, aliased

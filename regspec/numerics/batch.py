@@ -1,0 +1,60 @@
+"""Many weighted fits in one orthonormal basis at once. A case resample is just a vector of counts."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regspec.basics.arrays import Floats, blocks
+
+Weights = NDArray[np.uint8] | Floats
+_SINGULAR = 1e-10
+
+
+def grams(columns: Floats, weights: Weights) -> Floats:
+    """columns.T @ diag(w) @ columns for each row w of `weights`."""
+    n, width = columns.shape
+    result = np.zeros((len(weights), width, width))
+    if len(weights) < width or width > 48:  # too few fits to repay forming every product of two columns
+        for gram, row in zip(result, weights, strict=True):
+            for rows in blocks(n, min(width, 32)):
+                used = np.flatnonzero(row[rows]) if weights.dtype == np.uint8 else slice(None)
+                block = columns[rows][used] * np.sqrt(row[rows][used], dtype=float)[:, None]
+                gram += block.T @ block
+        return result
+    upper, lower = np.triu_indices(width)
+    total = np.zeros((len(weights), len(upper)))
+    for rows in blocks(n, max(len(upper), 128)):
+        block = columns[rows].T
+        total += weights[:, rows].astype(float, copy=False) @ (block[upper] * block[lower]).T
+    result[:, upper, lower] = result[:, lower, upper] = total
+    return result
+
+
+def solve(gram: Floats, right: Floats, back: Floats | None = None) -> tuple[Floats, Floats]:
+    """Each fit's coordinates, and its coefficients, which are NaN where its rows cannot determine them."""
+    width = gram.shape[1]
+    back = np.zeros((0, width)) if back is None else back
+    size = np.einsum("bii->b", gram) / width
+    broken = ~(np.isfinite(size + right.sum(axis=1)) & (size > 0))
+    gram = np.where(broken[:, None, None], np.eye(width), gram / np.where(broken, 1, size)[:, None, None])
+    right = right / np.where(broken, np.nan, size)[:, None]
+    try:
+        pivots = np.einsum("bii->bi", np.linalg.cholesky(gram))
+        if pivots.min() ** 2 > 100 * _SINGULAR:
+            coordinates = np.linalg.solve(gram, right[:, :, None])[:, :, 0]
+            return coordinates, coordinates @ back.T
+    except np.linalg.LinAlgError:
+        pass
+    sizes, directions = np.linalg.eigh(gram)
+    null = sizes < _SINGULAR
+    along = np.einsum("bi,bij->bj", right, directions) / np.where(null, np.inf, sizes)
+    coordinates = np.einsum("bij,bj->bi", directions, along)
+    lost = np.linalg.norm(back @ (directions * null[:, None, :]), axis=2) > 1e-6 * np.linalg.norm(back, axis=1)
+    return coordinates, np.where(lost, np.nan, coordinates @ back.T)
+
+
+def refit(q: Floats, y: Floats, weights: Weights, back: Floats | None = None) -> tuple[Floats, Floats]:
+    """`y` is one response for all the fits, or one for each."""
+    if y.ndim == 1 and weights.dtype == np.uint8:
+        right = sum(weights[:, rows] @ (q[rows] * y[rows, None]) for rows in blocks(len(y), len(weights)))
+        return solve(grams(q, weights), np.asarray(right), back)
+    return solve(grams(q, weights), (weights * y) @ q, back)

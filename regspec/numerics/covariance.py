@@ -1,0 +1,72 @@
+"""Sandwich covariances for unequal variance and serial correlation. Each kind supplies only its meat."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from regspec.basics.arrays import Floats, Indices, Mask, blocks
+from regspec.numerics.solution import Solution
+
+
+@dataclass(frozen=True)
+class Covariance:
+    """The covariance is root @ root.T. A row of NaN is a coefficient with no standard error."""
+
+    root: Floats
+    df: float | Floats
+
+    @property
+    def se(self) -> Floats:
+        se: Floats = np.linalg.norm(self.root, axis=1)
+        return se
+
+    def df_joint(self, columns: Indices) -> tuple[float, float]:
+        """The denominator df of a joint test, and a factor for its F statistic."""
+        return float(np.broadcast_to(self.df, len(self.root))[columns].min()), 1.0
+
+
+def square_root(matrix: Floats) -> Floats:
+    sizes, directions = np.linalg.eigh(matrix)
+    root: Floats = directions * np.sqrt(np.where(sizes > 1e-15 * sizes[-1], sizes, 0))
+    return root
+
+
+def sandwich(solution: Solution, meat: Floats, df: float | Floats) -> Covariance:
+    root = solution.bread @ square_root(meat)
+    root[resting_on_one_case(solution)] = np.nan
+    return Covariance(root, df)
+
+
+def resting_on_one_case(solution: Solution) -> Mask:
+    """A case with leverage 1 has no residual to show its variance, so these coefficients get no robust error."""
+    reliance = np.linalg.norm(solution.bread @ solution.basis.q[solution.basis.hat == 1].T, axis=1)
+    resting: Mask = reliance > 1e-6 * np.linalg.norm(solution.bread, axis=1)
+    return resting
+
+
+def heteroscedastic(solution: Solution, kind: str) -> Covariance:
+    """HC0 to HC5, as in R's sandwich package."""
+    q, hat = solution.basis.q, solution.basis.hat
+    n, p = q.shape
+    match kind:
+        case "HC4":
+            power = np.minimum(4, n * hat / p)
+        case "HC5":
+            power = np.minimum(n * hat / p, max(4, 0.7 * n * hat.max() / p)) / 2
+        case _:
+            power = {"HC2": 1, "HC3": 2}.get(kind, 0)
+    sizes = solution.scores / np.sqrt(np.where(hat == 1, 1, 1 - hat) ** power)
+    meat = np.zeros((p, p))
+    for rows in blocks(n, min(p, 128)):
+        block = q[rows] * sizes[rows, None]
+        meat += block.T @ block
+    return sandwich(solution, meat * (n / max(solution.df_residual, 1) if kind == "HC1" else 1), solution.df)
+
+
+def newey_west(solution: Solution, order: Indices, lags: int) -> Covariance:
+    """Bartlett's weights arise from summing the scores over every window of lags + 1 rows."""
+    running = np.cumsum(solution.basis.q[order] * solution.scores[order, None], axis=0)
+    padded = np.vstack([np.zeros((lags + 1, running.shape[1])), running, running[[-1] * lags]])
+    windows = padded[lags + 1 :] - padded[: -lags - 1]
+    meat = windows.T @ windows / (lags + 1)
+    return sandwich(solution, meat * len(order) / max(solution.df_residual, 1), solution.df)

@@ -1,0 +1,67 @@
+"""What every estimator gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from regspec.basics.arrays import Floats
+from regspec.basics.lazy import cached
+from regspec.numerics.basis import Basis
+from regspec.results import NAN
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A function of one variable, with a pointwise standard error."""
+
+    x: Floats
+    y: Floats
+    se: Floats
+
+
+@dataclass(frozen=True, kw_only=True)
+class Solution:
+    basis: Basis
+    estimates: Floats
+    # On the outcome's scale.
+    fitted: Floats
+    residual: Floats
+    # The fit on the scale where it is linear.
+    predictor: Floats
+    # To first order, row i moves the estimates by bread @ q[i] * scores[i]. Every sandwich follows from this.
+    scores: Floats
+    bread: Floats
+    # The model's own covariance is root @ root.T.
+    root: Floats
+    df_residual: float
+    # For t intervals: one value, or one for each coefficient. Infinite gives z intervals.
+    df: float | Floats
+    sigma: float = NAN
+    # A GLM's deviance residuals, and the root of its dispersion where that is fixed.
+    deviances: Floats | None = None
+    known_scale: float | None = None
+    # Bounds on the fitted probability of each outcome or less. They differ if it is discrete or censored.
+    probabilities: Callable[[], tuple[Floats, Floats]] | None = None
+    # The residuals are rounding noise.
+    exact: bool = False
+    r_squared: float = NAN
+    adj_r_squared: float = NAN
+    log_likelihood: float = NAN
+    aic: float = NAN
+    parameters: dict[str, float] = field(default_factory=dict)
+    smooths: dict[str, Curve] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    @cached
+    def deviance(self) -> float:
+        """For least squares, the weighted sum of squared residuals."""
+        errors = self.scores if self.deviances is None else self.deviances
+        return float(errors @ errors)
+
+    @cached
+    def scale(self) -> float:
+        """The standard deviation of the scores."""
+        if self.known_scale:
+            return self.known_scale
+        return float(np.sqrt(self.scores @ self.scores / self.df_residual)) if self.df_residual > 0 else NAN
