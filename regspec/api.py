@@ -12,9 +12,7 @@ import pandas as pd
 from regspec import language, runner
 from regspec.basics.errors import RegspecError
 from regspec.basics.phrases import suggestion
-from regspec.data import sample
-from regspec.data.files import typed
-from regspec.interpreter import interpret
+from regspec.data import files, sample
 from regspec.interpreter.analysis import Analysis
 from regspec.options.data import Data
 from regspec.options.spec import Spec
@@ -25,6 +23,7 @@ from regspec.render.table import Table
 from regspec.render.terminal.page import Page, recording
 from regspec.render.terminal.summary import add_summary
 from regspec.results import ORIGINAL, Results
+from regspec.runner.job import Job, analyse, read_data
 from regspec.store.identity import Identity, digest
 from regspec.store.runs import Runs
 
@@ -113,11 +112,13 @@ def run(
     else:
         parsed = language.load(path := Path(spec), stand_in)
     if data is None:
-        job = runner.Job.of(parsed, runner.read_data(parsed, path))
-        analysis, identity = job.analyse(work, release=True), job.identity
+        job = Job.of(parsed, read_data(parsed, path))
+        frame, identity = job.frame(), job.identity
+        del job  # a large file's bytes are better not held through the fits
     else:
         data = data.reset_index() if any(name and name not in data for name in data.index.names) else data
-        analysis = interpret(parsed, typed.from_columns(data, sample.request(parsed)), work)
+        frame = files.load_columns(data, sample.request(parsed))
+    analysis = analyse(parsed, frame, work)
     if out is None:
         return Result(analysis)
     identity, runs = identity if data is None else _identity(parsed, data), Runs(Path(out))

@@ -5,8 +5,7 @@ from collections import Counter
 import numpy as np
 
 from regspec import language
-from regspec.data import sample
-from regspec.data.files import typed
+from regspec.data import files, sample
 from regspec.interpreter import interpret
 from regspec.parallel.work import Work
 
@@ -17,7 +16,7 @@ SERIAL = "model y ~ x1 + x2 + x3\ncheck independence { order = t }"
 
 
 def run(spec, columns):
-    return interpret(spec, typed.from_columns(columns, sample.request(spec)), Work(1)).results
+    return interpret(spec, files.load_columns(columns, sample.request(spec)), Work(1)).results
 
 
 def parsed(text):

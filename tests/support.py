@@ -12,7 +12,7 @@ import pandas as pd
 from regspec import language
 from regspec.basics.errors import RegspecError
 from regspec.parallel.work import Work
-from regspec.runner import Job
+from regspec.runner.job import Job
 
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "tests" / "reference"

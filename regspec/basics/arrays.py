@@ -34,3 +34,12 @@ def largest(values: Floats, count: int) -> Indices:
     floor = sample[-count] if 0 < count <= len(sample) else -np.inf
     rows = np.flatnonzero(values >= floor) if floor > -np.inf else np.arange(len(values))
     return rows[np.argsort(-values[rows], kind="stable")[:count]]
+
+
+def straight_beyond(splines: Any, ends: Floats, x: Floats) -> Floats:
+    """scipy's splines at x, going on in a straight line past their ends as natural splines do."""
+    inside = np.clip(x, *ends)
+    values: Floats = splines(inside)
+    beyond = x != inside
+    values[beyond] += splines(inside[beyond], nu=1) * (x - inside)[beyond, None]
+    return values

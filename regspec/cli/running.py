@@ -13,12 +13,13 @@ from regspec.render.terminal.messages import progress_bar
 from regspec.render.terminal.page import MARKS, Page, text
 from regspec.render.terminal.summary import add_summary
 from regspec.results import ORIGINAL
+from regspec.runner.job import Job
 
 
 def run(args: Namespace) -> int:
-    request, status = runner.RunOptions(args.out, not args.no_figures, args.force), DONE
+    options, status = runner.RunOptions(args.out, not args.no_figures, args.force), DONE
     with progress_bar() as progress:
-        outcomes = list(runner.run_all(args.specs, request, Work(args.jobs or cores(), progress), args.scheduler))
+        outcomes = list(runner.run_all(args.specs, options, Work(args.jobs or cores(), progress), args.scheduler))
     for index, (path, outcome) in enumerate(zip(args.specs, outcomes, strict=True)):
         if isinstance(outcome, RegspecError):
             status = report(outcome)
@@ -58,12 +59,12 @@ def validate(args: Namespace) -> int:
 
 
 def _validate(path: Path) -> int:
-    job, page = runner.Job.load(path), Page()
-    stored = job.stored(release=True)
+    job, page = Job.load(path), Page()
+    frame = job.frame()
     from regspec import interpreter
 
     with placed(job.spec.data.place("path")):
-        plans = interpreter.validate(job.spec, stored)
+        plans = interpreter.validate(job.spec, frame)
     regression, failures = plans.usable(ORIGINAL).regression, plans.failures
     read, columns = counted(plans.sample.frame.size, "row"), counted(len(regression.names), "column")
     size = f"{len(regression.rows):,} of {read}, {columns}"

@@ -38,7 +38,7 @@ def fmt(args: Namespace) -> int:
 def convert(args: Namespace) -> int:
     if args.to == "r":
         from regspec.rscript import script
-        from regspec.runner import Job
+        from regspec.runner.job import Job
 
         print(script(Job.load(args.spec), args.spec), end="")
     else:

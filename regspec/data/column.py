@@ -84,6 +84,13 @@ class Column:
         codes = tuple(by_name.get(level, np.nan) for level in position) if self.codes and not merged else None
         return replace(self, values=values, levels=tuple(position), codes=codes)
 
+    def coded_as(self, other: "Column") -> Floats:
+        """The values as another column holds them: for factors, positions in its levels, or NaN for a new level."""
+        if self.kind != "factor" or self.levels == other.levels:
+            return self.values
+        position = {level: index for index, level in enumerate(other.levels)}
+        return self.per_level([position.get(level, np.nan) for level in self.levels])
+
     def as_stored(self, values: Floats) -> Floats:
         """Numbers from the spec as this column would hold them, so that 0.1 equals its own 0.1."""
         return values.astype(np.float32).astype(float) if self.single else values

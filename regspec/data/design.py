@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -15,10 +15,11 @@ from regspec.basics.lazy import cached
 from regspec.basics.phrases import counted
 from regspec.basics.tree import Expr
 from regspec.data.column import Column
+from regspec.data.evaluate import Scope
 from regspec.data.factors import as_factor
 from regspec.language.formula import Term, Terms, label
+from regspec.results import INTERCEPT
 
-INTERCEPT = "(Intercept)"
 _MEMORY = psutil.virtual_memory().total
 
 
@@ -40,6 +41,12 @@ class Coded:
         levels = tuple(self.column.levels[index] for index in self.present)
         return repr(levels[0] if self.column.coding == "treatment" else (self.column.coding, levels))
 
+    def at(self, column: Column) -> "Coded":
+        """The same coding of other values."""
+        if self.present is None:
+            return replace(self, column=column)
+        return replace(self, column=replace(self.column, values=as_factor(column).coded_as(self.column)))
+
     def values(self, rows: Indices | None) -> Floats:
         values = self.column.values if rows is None else self.column.values[rows]
         if self.present is None:
@@ -51,7 +58,10 @@ class Coded:
             codes = (np.diag(np.arange(len(codes))) - np.triu(np.ones_like(codes), 1))[:, 1:]
         elif self.contrasts:
             codes = codes[:, 1:]
-        return codes[np.searchsorted(self.present, values)]
+        # A level that the fit's rows lack has no code.
+        by_level = np.full((len(self.column.levels) + 1, codes.shape[1]), np.nan)
+        by_level[self.present] = codes
+        return by_level[np.nan_to_num(values, nan=-1).astype(np.intp)]
 
 
 @dataclass(frozen=True)
@@ -95,6 +105,15 @@ class Design:
         for term, span in self.spans.items():
             found |= dict.fromkeys(self.names[span.start : span.stop], of(term))
         return found
+
+    def at(self, scope: Scope) -> Floats:
+        """The matrix for the scope's rows, with this design's levels and contrasts."""
+        columns = {name: scope.evaluate(name) for name in self.terms.variables}
+        coded = {
+            term: [part.at(columns[name]) for name, part in zip(term, parts, strict=True)]
+            for term, parts in self.coded.items()
+        }
+        return Design(self.terms, coded, None, len(scope.frame)).matrix()
 
     def block(self, term: Term) -> Floats:
         first, *others = (part.values(self.rows) for part in self.coded[term])

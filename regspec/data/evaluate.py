@@ -21,14 +21,18 @@ class Scope:
     frame: Frame
     # Gives hat() and the other measures of a remedy's base.
     measure: Callable[[str], Floats] | None = None
-    # Names that stand for something else than the frame's column, such as a nonlinear model's parameters.
-    bound: Mapping[str, Column] = field(default_factory=dict)
+    # What stands for something else than the frame gives: a column that is set, or a nonlinear model's parameter.
+    bound: Mapping[Expr, Column] = field(default_factory=dict)
+    # The rows from which means, knots and other summaries are taken, if not from the frame itself.
+    learnt: Frame | None = None
 
     def evaluate(self, node: Expr, despite: tuple[str, ...] = ()) -> Column:
+        if self.bound and node in self.bound:
+            return self.bound[node]
         with np.errstate(all="ignore"):
             match node:
-                case Name(name):
-                    return self.bound.get(name) or self.frame.column(node, despite)
+                case Name():
+                    return self.frame.column(node, despite)
                 case Number(value):
                     return derived(self.constant(value), node, []) if np.isinf(value) else Column(self.constant(value))
                 case Text(value):
@@ -43,9 +47,13 @@ class Scope:
                 case Chain():
                     return self.chain(node)
             assert isinstance(node, Call)
-            if kind_of(node) == "fit" and self.measure:
-                return Column(self.measure(node.function))
-            return IMPLEMENTATIONS[node.function](Arguments(node, self.frame, self.evaluate))
+            return self.call(node)
+
+    def call(self, node: Call) -> Column:
+        if kind_of(node) == "fit" and self.measure:
+            return Column(self.measure(node.function))
+        learnt = None if self.learnt is None else Arguments(node, self.learnt, Scope(self.learnt).evaluate)
+        return IMPLEMENTATIONS[node.function](Arguments(node, self.frame, self.evaluate, learnt))
 
     def constant(self, value: float) -> Floats:
         return np.broadcast_to(np.float64(value), len(self.frame))

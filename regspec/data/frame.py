@@ -16,6 +16,16 @@ from regspec.data.column import Column
 
 
 @dataclass(frozen=True)
+class Layout:
+    """Where in its file a table was found, for a script that must read the same cells."""
+
+    positions: dict[str, int]
+    lines_above: int
+    separator: str | None
+    sheet: str | None
+
+
+@dataclass(frozen=True)
 class Frame:
     # Each column has a value for every row of the file.
     columns: Mapping[str, Column]
@@ -26,6 +36,7 @@ class Frame:
     id_column: str | None = None
     id_text: pa.Array | None = None
     decimal: str | None = None
+    layout: Layout | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -43,6 +54,10 @@ class Frame:
 
     def take(self, rows: Indices | Mask) -> "Frame":
         return replace(self, rows=self.rows[rows])
+
+    def at(self, rows: Indices) -> "Frame":
+        """These rows of the file, whether or not they are in play here."""
+        return replace(self, rows=rows)
 
     def with_column(self, name: str, column: Column) -> "Frame":
         stored = column if self.whole else column.scatter(self.rows, self.size)

@@ -1,18 +1,20 @@
 """Run a spec's steps, keeping account of every row that they drop or change."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from regspec.basics.arrays import Mask
 from regspec.basics.errors import RegspecError
 from regspec.basics.tree import Call, Chain, Expr, Name
-from regspec.data import files, needs
+from regspec.data import needs
 from regspec.data.column import Column
 from regspec.data.evaluate import evaluate
 from regspec.data.factors import as_factor, declare
-from regspec.data.files.stored import ReadRequest, Stored
+from regspec.data.files.stored import ReadRequest
 from regspec.data.frame import Frame
+from regspec.data.ledger import Cause
 from regspec.options.data import Factor, Keep, Let, Step
 from regspec.options.functions import columns_in
 from regspec.options.spec import Spec
@@ -29,6 +31,8 @@ class Sample:
     sources: dict[str, frozenset[str]] = field(default_factory=dict)
     # The expression of each column made by `let`.
     definitions: dict[str, Expr] = field(default_factory=dict)
+    # Each step that made a column, with the frame that it met, so that it can be run again on other values.
+    history: tuple[tuple[Let | Factor, Frame], ...] = ()
 
     def sources_of(self, node: Expr) -> frozenset[str]:
         """x for x, log(x) and x^2; x and z for x * z. A sum or a ratio of columns is a variable in its own right."""
@@ -52,12 +56,10 @@ class Sample:
     def term_sources(self, term: tuple[Expr, ...]) -> frozenset[str]:
         return frozenset().union(*map(self.sources_of, term))
 
-    def without(self, rows: Mask, step: str, reason: str) -> "Sample":
+    def without(self, rows: Mask, cause: Cause) -> "Sample":
         if not rows.any():
             return self
-        return replace(
-            self, frame=self.frame.take(~rows), dropped=self.dropped + ledger(self.frame, rows, step, reason)
-        )
+        return replace(self, frame=self.frame.take(~rows), dropped=self.dropped + cause.entries(self.frame, rows))
 
     def where(self, condition: Expr, step: str, reason: str) -> "Sample":
         column = evaluate(condition, self.frame)
@@ -65,25 +67,19 @@ class Sample:
         truth = column.truth(condition)
         if not (truth == 1).any():
             raise RegspecError(f"no row is left after {step}", condition.at)
-        kept = self.without(truth == 0, step, reason or "the condition is false")
-        return kept.without(np.isnan(truth[truth != 0]), step, "the condition is missing")
-
-
-def ledger(frame: Frame, rows: Mask, step: str, reason: str) -> tuple[LedgerEntry, ...]:
-    ids = frame.ids(rows) if rows.any() else []
-    return (LedgerEntry(step, reason, len(ids), ids),) if ids else ()
+        kept = self.without(truth == 0, Cause(step, "false", str(condition), reason))
+        return kept.without(np.isnan(truth[truth != 0]), Cause(step, "unknown", str(condition)))
 
 
 def request(spec: Spec) -> ReadRequest:
-    named_id = {spec.data.id.name} if spec.data.id else set()
-    return ReadRequest(spec.data, needs.mentioned(spec), lambda header: needs.used(spec, header) | named_id)
+    return ReadRequest(spec.data, needs.mentioned(spec), partial(needs.used, spec))
 
 
-def prepare(spec: Spec, stored: Stored) -> Sample:
-    frame = files.to_frame(stored, spec.data, needs.used(spec, stored.names))
-    whole = replace(frame, rows=np.arange(frame.size))
+def prepare(spec: Spec, frame: Frame) -> Sample:
+    needs.used(spec, frame.names)  # raises if the frame was read for another spec, and lacks a column of this one
+    whole = replace(frame, rows=np.arange(frame.size), id_text=None)
     totals = np.isin(whole.rows, frame.rows, invert=True) if spec.data.totals else np.zeros(0, bool)
-    sample = Sample(frame, ledger(replace(whole, id_text=None), totals, "data", "totals, or notes below them"))
+    sample = Sample(frame, Cause("data", "totals").entries(whole, totals))
     centred: list[str] = []
     for step in spec.steps:
         before, sample = len(sample.frame), apply(step, sample)
@@ -107,17 +103,21 @@ def apply(step: Step, sample: Sample) -> Sample:
         return sample.where(step.condition, f"keep {step.condition}", step.reason)
     if isinstance(step, Factor):
         column = frame.column(step.column, ("type", "case") if step.levels else ("type",))
-        return replace(sample, frame=frame.with_column(step.column.name, declare(column, step)))
+        declared = frame.with_column(step.column.name, declare(column, step))
+        return replace(sample, frame=declared, history=(*sample.history, (step, frame)))
     assert isinstance(step, Let)
     column, changed = evaluate(step.value, frame), sample.changed
-    if (old := frame.columns.get(step.name)) and (ids := frame.ids(_differs(old.take(frame.rows), column))):
-        changed += (LedgerEntry(f"let {Name(step.name)} = {step.value}", step.reason, len(ids), ids),)
+    if old := frame.columns.get(step.name):
+        rule = f"{Name(step.name)} = {step.value}"
+        cause = Cause(f"let {rule}", "changed", rule, step.reason)
+        changed += cause.entries(frame, _differs(old.take(frame.rows), column))
     return replace(
         sample,
         frame=frame.with_column(step.name, column),
         changed=changed,
         sources=sample.sources | ({} if old else {step.name: sample.sources_of(step.value)}),
         definitions=sample.definitions | {step.name: step.value},
+        history=(*sample.history, (step, frame)),
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from regspec import checks
 from regspec.basics.errors import FitError, RegspecError
-from regspec.data.files.stored import Stored
+from regspec.data.frame import Frame
 from regspec.data.sample import prepare
 from regspec.interpreter import advice, claims, compare, records
 from regspec.interpreter.analysis import Analysis, Done
@@ -25,15 +25,15 @@ _THREADED_CELLS, _WIDE = 300_000, 100
 
 
 @np.errstate(all="ignore")
-def validate(spec: Spec, stored: Stored) -> Plans:
+def validate(spec: Spec, frame: Frame) -> Plans:
     """Everything short of fitting."""
-    return plan_all(spec, prepare(spec, stored), fitting=False)
+    return plan_all(spec, prepare(spec, frame), fitting=False)
 
 
 @np.errstate(all="ignore")
-def estimates(spec: Spec, stored: Stored) -> dict[str, dict[str, float]]:
-    """The estimates alone, of each fit that has any."""
-    plans, found = plan_all(replace(spec, claims=(), checks={}), prepare(spec, stored), fitting=True), {}
+def estimate(spec: Spec, frame: Frame) -> dict[str, dict[str, float]]:
+    """The numbers alone, of each fit that has any: no intervals, no checks, and no arrays kept."""
+    plans, found = plan_all(replace(spec, claims=(), checks={}), prepare(spec, frame), fitting=True), {}
     for name in plans.order:
         with suppress(FitError, np.linalg.LinAlgError):
             regression = plans.usable(name).regression
@@ -42,9 +42,9 @@ def estimates(spec: Spec, stored: Stored) -> dict[str, dict[str, float]]:
 
 
 @np.errstate(all="ignore")
-def interpret(spec: Spec, stored: Stored, work: Work) -> Analysis:
+def interpret(spec: Spec, frame: Frame, work: Work) -> Analysis:
     with blas_threads(1):
-        plans = plan_all(spec, prepare(spec, stored), fitting=True)
+        plans = plan_all(spec, prepare(spec, frame), fitting=True)
     regressions = {id(plan.regression): plan.regression for plan in plans.plans.values() if isinstance(plan, Plan)}
     width = max(len(regression.names) for regression in regressions.values())
     heavy = len(plans.sample.frame) * width > _THREADED_CELLS

@@ -78,7 +78,7 @@ def _notes(done: Done, base: Done | None) -> Iterator[str]:
     if base is None:
         yield from fit.sample.notes
         yield from _outcome_notes(fit)
-    elif gaps := [entry for entry in _own_ledger(done, base) if entry.reason.endswith((" is missing", " is zero"))]:
+    elif gaps := [entry for entry in _own_ledger(done, base) if entry.is_gap]:
         reasons = listed((entry.reason for entry in gaps), last="or")
         yield f"It uses {counted(sum(entry.count for entry in gaps), 'row')} fewer than its base, where {reasons}."
     yield from done.plan.notes

@@ -11,6 +11,7 @@ from regspec.data.column import Column
 from regspec.data.design import require_memory
 from regspec.data.evaluate import evaluate, grouping
 from regspec.data.frame import Frame
+from regspec.data.ledger import Cause
 from regspec.data.needs import model_terms
 from regspec.data.sample import Sample
 from regspec.model.families import with_family
@@ -27,14 +28,14 @@ def build(model: Model, step: str, sample: Sample, only: Indices | None) -> Plan
     terms = model_terms(model.formula, sample.frame.names, sample.frame.id_column)
     left, sample = model.formula.operands[0], replace(sample, dropped=())
     if only is not None:
-        sample = sample.without(~np.isin(sample.frame.rows, only), step, f"not among the rows of {model.rows}")
+        sample = sample.without(~np.isin(sample.frame.rows, only), Cause(step, "other_rows", model.rows))
     if model.where:
         sample = sample.where(model.where, f"{step} where {model.where}", "")
     sample = _complete(model, step, sample, [left, *map(underlying, terms.variables)])
     frame, weights = sample.frame, None
     if model.weights:
         weights = read_weights(evaluate(model.weights, frame), model.weights, frame)
-        sample, weights = sample.without(weights == 0, step, "the weight is zero"), weights[weights > 0]
+        sample, weights = sample.without(weights == 0, Cause(step, "zero_weight")), weights[weights > 0]
         frame = sample.frame
     if model.weights and weights is not None and model.weight_type == "frequency":
         if (fractional := weights % 1 != 0).any():
@@ -72,7 +73,7 @@ def _complete(model: Model, step: str, sample: Sample, variables: list[Expr]) ->
     problems.raise_any()
     left = np.ones(len(sample.frame), bool)
     for name, missing in gaps.items():
-        sample, left = sample.without(missing[left], step, f"{name.label} is missing"), left & ~missing
+        sample, left = sample.without(missing[left], Cause(step, "missing", name.label)), left & ~missing
     return sample
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from regspec.basics.arrays import Floats, Indices, dense_codes
 from regspec.basics.errors import FitError
-from regspec.basics.tree import Expr
+from regspec.basics.tree import Expr, Name
 from regspec.data.column import Column
 from regspec.data.evaluate import Scope
 from regspec.model.regression import Estimator, Refits, Regression
@@ -147,7 +147,9 @@ class Nonlinear(Estimator):
 
     def predict(self, regression: Regression, parameters: Floats) -> Floats:
         size = len(regression.frame)
-        bound = {name: Column(np.broadcast_to(value, size)) for name, value in zip(self.start, parameters, strict=True)}
+        bound: dict[Expr, Column] = {
+            Name(name): Column(np.broadcast_to(value, size)) for name, value in zip(self.start, parameters, strict=True)
+        }
         return regression.pick(Scope(regression.frame, bound=bound).evaluate(self.mean).numbers(self.mean))
 
     def solve(self, regression: Regression) -> Solution:

@@ -101,7 +101,7 @@ def _unwrapped(expression: Expr, sample: Frame) -> Iterator[tuple[str, float]]:
         return
 
     def at(values: Floats) -> Floats:
-        return Scope(sample, bound={name.name: Column(values)}).evaluate(expression).values
+        return Scope(sample, bound={name: Column(values)}).evaluate(expression).values
 
     order, step = np.argsort(raw.values), 1e-5 * np.where(raw.values == 0, 1, np.abs(raw.values))
     with suppress(RegspecError):  # a column of 0 and 1 that is used as a condition has no values in between

@@ -13,7 +13,7 @@ from regspec.basics.tree import Expr
 from regspec.data.column import Column
 from regspec.data.design import Design, code
 from regspec.data.frame import Frame
-from regspec.data.sample import ledger
+from regspec.data.ledger import Cause
 from regspec.language.formula import Terms
 from regspec.model.outcome import Outcome
 from regspec.numerics import batch
@@ -168,17 +168,17 @@ class Regression:
     def take(self, positions: Indices | Mask) -> "Regression":
         return replace(self, rows=self.rows[positions])
 
-    def without(self, positions: Mask, step: str, reason: str) -> "Regression":
+    def without(self, positions: Mask, cause: Cause) -> "Regression":
         if not positions.any():
             return self
-        dropped = self.dropped + ledger(self.frame.take(self.rows), positions, step, reason)
+        dropped = self.dropped + cause.entries(self.frame.take(self.rows), positions)
         return replace(self, rows=self.rows[~positions], dropped=dropped)
 
     def complete(self, columns: Iterable[tuple[Expr, Column]], step: str) -> "Regression":
         """Without the rows where any of these is missing. One that is not finite in the rest is an error."""
         found, columns = self, list(columns)
         for name, column in columns:
-            found = found.without(column.missing[found.rows], step, f"{name.label} is missing")
+            found = found.without(column.missing[found.rows], Cause(step, "missing", name.label))
         for _, column in columns:
             found.require_finite(column)
         return found

@@ -8,7 +8,6 @@ from regspec.basics.errors import FitError, RegspecError
 from regspec.basics.phrases import listed
 from regspec.basics.tree import Expr, Name
 from regspec.data.column import Column
-from regspec.data.design import INTERCEPT
 from regspec.data.evaluate import grouping
 from regspec.data.frame import Frame
 from regspec.model.plan import Errors, Plan, Setting
@@ -17,6 +16,7 @@ from regspec.numerics import clusters, covariance
 from regspec.numerics.covariance import Covariance
 from regspec.numerics.inference import Inference
 from regspec.options.models import SeOptions
+from regspec.results import INTERCEPT
 
 
 @dataclass(frozen=True)

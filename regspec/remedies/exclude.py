@@ -4,6 +4,7 @@ import numpy as np
 
 from regspec.basics.arrays import Indices
 from regspec.basics.phrases import named, suggestion
+from regspec.data.ledger import Cause
 from regspec.model.plan import Revision
 from regspec.model.regression import Regression
 from regspec.options.remedies import Exclude
@@ -20,7 +21,7 @@ def exclude(options: Exclude, context: Context) -> Revision:
         regression.frame.take(regression.rows).require_finite(column)
         chosen = column.truth(condition) == 1
         return (
-            regression.without(chosen, context.step, options.reason)
+            regression.without(chosen, _cause(options, context))
             if context.fitting or not options.needs_fit
             else regression
         )
@@ -29,6 +30,10 @@ def exclude(options: Exclude, context: Context) -> Revision:
         return Revision(revise, selects=True)
     # The rule needs no fit, so it names the same rows in every resample.
     return _without(np.setdiff1d(context.base.rows, revise(context.base).rows), options, context)
+
+
+def _cause(options: Exclude, context: Context) -> Cause:
+    return Cause(context.step, "excluded", str(options.where) if options.where else None, options.reason)
 
 
 def _by_id(options: Exclude, context: Context) -> Revision:
@@ -48,4 +53,4 @@ def _by_id(options: Exclude, context: Context) -> Revision:
 
 
 def _without(rows: Indices, options: Exclude, context: Context, notes: tuple[str, ...] = ()) -> Revision:
-    return Revision(lambda base: base.without(np.isin(base.rows, rows), context.step, options.reason), notes=notes)
+    return Revision(lambda base: base.without(np.isin(base.rows, rows), _cause(options, context)), notes=notes)

@@ -8,6 +8,7 @@ from regspec.basics.errors import FitError
 from regspec.basics.tree import Expr, Name
 from regspec.data.column import Column
 from regspec.data.evaluate import evaluate
+from regspec.data.ledger import Cause
 from regspec.language.formula import Terms
 from regspec.model.build import read_weights
 from regspec.model.plan import Revise, Revision
@@ -31,8 +32,8 @@ def _given(expression: Expr, context: Context) -> Revise:
         given = read_weights(column, expression, regression.frame.take(regression.rows))
         weights = np.full(len(regression.frame), np.nan)
         weights[regression.rows] = given * (1 if regression.w is None else regression.w)
-        kept = regression.without(column.missing, context.step, f"{expression.label} is missing")
-        kept = kept.without(weights[kept.rows] == 0, context.step, "the weight is zero")
+        kept = regression.without(column.missing, Cause(context.step, "missing", expression.label))
+        kept = kept.without(weights[kept.rows] == 0, Cause(context.step, "zero_weight"))
         return replace(kept, weights=weights, weight_type="precision")
 
     return revise

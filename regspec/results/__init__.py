@@ -8,9 +8,12 @@ from typing import Any, Literal, get_args, get_origin
 
 FORMAT = 1
 ORIGINAL = "original"
+INTERCEPT = "(Intercept)"
 NAN = math.nan
 
 Verdict = Literal["ok", "minor", "problem", "not_assessed"]
+# A keep or a where is false or missing; a column is missing; a weight is zero; the row is not among another model's.
+LedgerKind = Literal["totals", "false", "unknown", "missing", "zero_weight", "other_rows", "excluded", "changed"]
 Answer = Literal["fixed", "accommodated", "unresolved"]
 
 
@@ -20,6 +23,17 @@ class LedgerEntry:
     reason: str
     count: int
     ids: list[str]
+    # None in a file from 0.1.0, as is every fact that it did not record.
+    kind: LedgerKind | None = None
+    # The condition, the rule, or the column with a gap.
+    subject: str | None = None
+    # The reason that the spec gives, if it gives one. Otherwise `reason` is regspec's.
+    stated: str | None = None
+
+    @property
+    def is_gap(self) -> bool:
+        """The rows lack something that a fit needs, and no rule of the spec chose them."""
+        return self.kind in ("missing", "zero_weight", "other_rows")
 
 
 @dataclass(frozen=True)

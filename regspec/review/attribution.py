@@ -1,8 +1,10 @@
 """Which change moved an estimate: replay the changes one kind at a time, so that the parts sum to the whole."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from regspec.basics.errors import Problems, RegspecError
 from regspec.basics.lazy import cached
@@ -11,7 +13,9 @@ from regspec.options.remedies import Remedy
 from regspec.options.spec import Spec
 from regspec.results.changes import Part
 from regspec.review.sides import Side
-from regspec.runner import Job
+
+if TYPE_CHECKING:
+    from regspec.data.frame import Frame
 
 ORDER = ("data", "transformations", "model", "remedies")
 Estimates = dict[str, dict[str, float]]
@@ -40,6 +44,24 @@ class Replay:
         return self.b.content if self.b.content is not None or not self.a.same_data(self.b) else self.a.content
 
     @cached
+    def _frame(self) -> "Frame | None":
+        """The later data, with the columns that either side reads."""
+        from regspec.data import files, needs, sample
+
+        def values(header: Sequence[str]) -> set[str]:
+            earlier = set(needs.mentioned(self.a.spec)) & set(header)
+            with suppress(RegspecError):  # the later file may lack some of them
+                earlier = needs.used(self.a.spec, header)
+            return earlier | needs.used(self.b.spec, header)
+
+        request = sample.request(self.b.spec)
+        mentioned = (*request.mentioned, *needs.mentioned(self.a.spec))
+        with suppress(RegspecError):
+            if self._content is not None:
+                return files.load(self._content, replace(request, mentioned=mentioned, values=values))
+        return None
+
+    @cached
     def _stages(self) -> list[Estimates]:
         """The estimates after each step but the last. A stage that cannot run has none."""
         return [self._estimates(self._spec_after(step)) for step in self.steps[:-1]]
@@ -52,8 +74,6 @@ class Replay:
 
     def _estimates(self, spec: Spec) -> Estimates:
         """A remedy that does not suit this stage is left out, with those built on it."""
-        if self._content is None:
-            return {}
         if found := self._attempt(spec, spec.remedies):
             return found
         chains: dict[str, dict[str, Remedy]] = {}
@@ -70,7 +90,7 @@ class Replay:
         spec = replace(spec, remedies=settle_remedies(spec.models, remedies, problems := Problems()))
         with suppress(RegspecError):
             problems.raise_any()
-            return interpreter.estimates(spec, Job.of(spec, self._content or b"", self.b.data).stored())
+            return {} if self._frame is None else interpreter.estimate(spec, self._frame)
         return {}
 
     def parts(self, fit: str, column: str, before: float, after: float) -> list[Part]:

@@ -8,7 +8,7 @@ from regspec.options.data import Let
 from regspec.options.functions import columns_in
 from regspec.options.spec import Spec
 from regspec.render.words import interval
-from regspec.results import FORMAT, ORIGINAL, Coefficient, Results
+from regspec.results import FORMAT, ORIGINAL, Coefficient, LedgerEntry, Results
 from regspec.results.changes import Change, Diff, Moved
 from regspec.review.attribution import Replay
 from regspec.review.sides import Side
@@ -163,7 +163,7 @@ def _used_ids(side: Side) -> list[str] | None:
         return None
     from regspec import interpreter
 
-    regression = interpreter.validate(side.spec, side.job.stored()).usable(ORIGINAL).regression
+    regression = interpreter.validate(side.spec, side.job.frame()).usable(ORIGINAL).regression
     return regression.frame.ids(regression.rows)
 
 
@@ -190,14 +190,15 @@ def _rows(a: Side, b: Side) -> Iterator[Change]:
         why = {case: entry for entry in ledger for case in entry.ids}
         groups: dict[str, list[str]] = {}
         for case in (case for case in ids if case not in others):
-            entry = why.get(case)
-            if entry is None:
-                reason = "no longer in the file" if verb == "lost" else "new in the file"
-                reason += "; with no id, taken to be at its end" * (not a.spec.data.id)
-            else:
-                reason = ("" if verb == "lost" else "formerly: ") + (
-                    entry.reason if entry.step == "model" else entry.step
-                )
-            groups.setdefault(reason, []).append(case)
+            groups.setdefault(_cause(why.get(case), verb == "lost", bool(a.spec.data.id)), []).append(case)
         for reason, cases in groups.items():
             yield Change("rows", f"{counted(len(cases), 'row')} {verb} ({reason}): {named('case', cases)}", cases)
+
+
+def _cause(entry: LedgerEntry | None, lost: bool, has_id: bool) -> str:
+    """Why a case is on only one side. `entry` is the other side's account of it."""
+    if entry is None:
+        where = "no longer in the file" if lost else "new in the file"
+        return where if has_id else f"{where}; with no id, taken to be at its end"
+    cause = entry.reason if entry.is_gap else entry.step if entry.kind else f"{entry.step}: {entry.reason}"
+    return cause if lost else f"formerly: {cause}"

@@ -11,7 +11,7 @@ from regspec.options.spec import Spec
 from regspec.parallel.work import Work
 from regspec.results import Results
 from regspec.review.git import Commit
-from regspec.runner import Job, read_data
+from regspec.runner.job import Job, read_data
 from regspec.store import lock, manifest
 from regspec.store.identity import digest, versions
 from regspec.store.runs import Runs

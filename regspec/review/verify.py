@@ -10,7 +10,7 @@ from regspec.basics.errors import RegspecError
 from regspec.basics.phrases import counted, listed
 from regspec.parallel.work import Work
 from regspec.review.wording import spec_changes
-from regspec.runner import Job
+from regspec.runner.job import Job
 from regspec.store import lock, manifest
 from regspec.store.files import replace_text
 from regspec.store.identity import versions

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from regspec.basics.phrases import exact
-from regspec.data import files, needs
 from regspec.data.sample import Sample
 from regspec.interpreter import claims
 from regspec.interpreter.analysis import Analysis
@@ -17,17 +16,17 @@ from regspec.rscript import checks, reading
 from regspec.rscript.expressions import text, vector
 from regspec.rscript.fits import Fits
 from regspec.rscript.reading import comment
-from regspec.runner import Job
+from regspec.runner.job import Job, analyse
 
 
 def script(job: Job, path: Path) -> str:
     """It runs the analysis first, to learn how the file is laid out and which fits and tests exist."""
-    spec, analysis, stored = job.spec, job.analyse(Work()), job.stored()
-    raw = Sample(files.to_frame(stored, spec.data, needs.used(spec, stored.names)))
+    spec, frame = job.spec, job.frame()
+    analysis, raw = analyse(spec, frame, Work()), Sample(frame)
     body = "\n".join(
         [
             "# ---- Data",
-            *reading.read(spec.data, stored, raw),
+            *reading.read(spec.data, raw),
             *reading.steps(spec, raw),
             "\n# ---- Fits",
             "coefficients <- checks <- list()",

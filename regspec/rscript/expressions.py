@@ -64,7 +64,7 @@ class Translator:
 
     def column(self, node: Expr) -> Column:
         ones = np.ones(len(self.frame))
-        return Scope(self.frame, lambda _: ones, dict.fromkeys(self.parameters, Column(ones))).evaluate(
+        return Scope(self.frame, lambda _: ones, {Name(name): Column(ones) for name in self.parameters}).evaluate(
             node, ("type", "case")
         )
 

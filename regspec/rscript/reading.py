@@ -9,7 +9,6 @@ from regspec.basics.phrases import printable
 from regspec.data.column import Column
 from regspec.data.factors import as_factor
 from regspec.data.files.columns import codes_for
-from regspec.data.files.stored import Stored
 from regspec.data.sample import Sample, apply
 from regspec.options.data import Data, Factor, Keep, Let, Step
 from regspec.options.spec import Spec
@@ -30,37 +29,39 @@ def comment(words: object) -> str:
     return f"# {printable(str(words))}"
 
 
-def read(options: Data, stored: Stored, sample: Sample) -> Iterator[str]:
+def read(options: Data, sample: Sample) -> Iterator[str]:
     """`sample` is the data before any step."""
+    layout = sample.frame.layout
+    assert layout
     path, suffix = text(options.path.replace("\\", "/")), PurePath(options.path.lower().removesuffix(".gz")).suffix
-    if stored.separator:
-        separator = text("" if stored.separator == " " else stored.separator).replace("\\U{9}", "\\t")
+    if layout.separator:
+        separator = text("" if layout.separator == " " else layout.separator).replace("\\U{9}", "\\t")
         encoding = (
             f", fileEncoding = {text(options.encoding.replace('mac_roman', 'macintosh'))}"
             if options.encoding
             else ', encoding = "UTF-8"'
         )
-        yield f"raw <- read.csv({path}, header = FALSE, skip = {stored.lines_above}, sep = {separator},"
+        yield f"raw <- read.csv({path}, header = FALSE, skip = {layout.lines_above}, sep = {separator},"
         yield f'                colClasses = "character", na.strings = NULL, strip.white = TRUE{encoding})'
-    elif stored.sheet and suffix == ".ods":
-        yield f"raw <- readODS::read_ods({path}, {text(stored.sheet)}, col_names = FALSE, skip = {stored.lines_above})"
-    elif stored.sheet:
-        cells = f"readxl::cell_limits(c({stored.lines_above + 1}, 1), c(NA, NA))"
-        yield f"raw <- as.data.frame(readxl::read_excel({path}, {text(stored.sheet)}, {cells},"
+    elif layout.sheet and suffix == ".ods":
+        yield f"raw <- readODS::read_ods({path}, {text(layout.sheet)}, col_names = FALSE, skip = {layout.lines_above})"
+    elif layout.sheet:
+        cells = f"readxl::cell_limits(c({layout.lines_above + 1}, 1), c(NA, NA))"
+        yield f"raw <- as.data.frame(readxl::read_excel({path}, {text(layout.sheet)}, {cells},"
         yield "                                        col_names = FALSE, guess_max = 1e6))"
     else:
         yield f"raw <- as.data.frame({_READERS[suffix]}({path}))"
-    if stored.separator or stored.sheet:
+    if layout.separator or layout.sheet:
         yield 'raw <- raw[Reduce(`|`, lapply(raw, function(x) !is.na(x) & trimws(x) != "")), , drop = FALSE]'
     if options.totals:
         yield f"raw <- raw[{sample.frame.rows[0] + 1}:{sample.frame.rows[-1] + 1}, ]  # without the totals"
-    if stored.separator:  # a stray quote in a cell makes read.csv merge rows without a word
+    if layout.separator:  # a stray quote in a cell makes read.csv merge rows without a word
         size = len(sample.frame)
         yield f'if (nrow(raw) != {size}) stop("R read ", nrow(raw), " rows, and regspec read {size}")'
-    ids = f", row.names = trimws(raw[[{stored.positions[options.id.name] + 1}]])" if options.id else ""
+    ids = f", row.names = trimws(raw[[{layout.positions[options.id.name] + 1}]])" if options.id else ""
     yield f"d <- data.frame(.row = seq_len(nrow(raw)){' + 1' * bool(sample.frame.rows[0])}{ids})"
     for label, column in sample.frame.columns.items():
-        raw = f"raw[[{stored.positions[label] + 1}]]"
+        raw = f"raw[[{layout.positions[label] + 1}]]"
         yield f"d${name(label)} <- {_column(raw, column, codes_for(options.missing, label))}"
 
 

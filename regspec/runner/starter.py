@@ -2,7 +2,6 @@
 
 import textwrap
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +18,7 @@ from regspec.data.files.totals import summary_rows
 from regspec.language.printer import spelled_name
 from regspec.options.data import Data
 from regspec.results import ORIGINAL
-from regspec.runner import Job, read_data
+from regspec.runner.job import Job, read_data
 
 _NAME, _MOST_LISTED, _MOST_TERMS = "the new spec.regspec", 40, 5
 
@@ -78,18 +77,18 @@ def starter(path: Path, formula: str | None, encoding: str | None) -> str:
 def check(text: str) -> None:
     spec = language.parse(text, _NAME)
     with placed(spec.data.place("path")):
-        interpreter.validate(spec, Job.of(spec, read_data(spec, Path(_NAME))).stored())
+        interpreter.validate(spec, Job.of(spec, read_data(spec, Path(_NAME))).frame())
 
 
 def _columns(stored: Stored, data: Data) -> dict[str, Column | None]:
     """None for a column that cannot be read at all."""
     with suppress(RegspecError):
-        found = convert(replace(stored, columns=dict(stored.columns)), data, list(stored.columns))
+        found = convert(stored.columns.items(), stored, data)
         return {name: found[name] for name in stored.columns}
     each: dict[str, Column | None] = dict.fromkeys(stored.columns)
     for name in each:
         with suppress(RegspecError):
-            each[name] = convert(stored, data, [name])[name]
+            each[name] = convert([(name, stored.columns[name])], stored, data)[name]
     return each
 
 

@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import NoReturn
 
 from regspec import language, runner
-from regspec.basics.errors import RegspecError
+from regspec.basics.errors import RegspecError, Source
 from regspec.parallel import pools
 from regspec.parallel.work import Work
 from regspec.render.terminal.messages import add_error
 from regspec.render.terminal.page import Page
 from regspec.render.terminal.summary import add_summary
 from regspec.results import Results
+from regspec.runner.job import Job, read_data
 from regspec.store.runs import Runs
 
 _POLL_SECONDS = 0.01
@@ -55,15 +56,15 @@ class _Watcher:
             spec = language.load(self.path)
             self.files = [self.path, spec.data.file(self.path)]
             stamp = {path: stamp.get(path, now) for path, now in self.stamp().items()}
-            job = runner.Job.of(spec, runner.read_data(spec, self.path))
-            analysis = job.analyse(replace(self.work, progress=self._unless_saved(stamp)), release=True)
+            job = Job.of(spec, read_data(spec, self.path))
+            analysis = job.analyse(replace(self.work, progress=self._unless_saved(stamp)))
             self.last = analysis.results
         except _SupersededError:
             return stamp
         except RegspecError as error:
             failure = error
         if self.last and (not failure or page.console.is_terminal):
-            add_summary(page, self.last, self.path.stem, self.path.suffix != ".regspec")
+            add_summary(page, self.last, self.path.stem, Source(self.path.name, "").is_yaml)
         if failure:
             add_error(page, failure)
         page.gap()

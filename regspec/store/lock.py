@@ -29,6 +29,8 @@ _LEFT_OUT = {
     "shift",
     "acceleration",
     "comparable_with",
+    "subject",
+    "stated",
 }
 _NAMED_BY_USER = ("fits", "coefficients", "terms", "parameters", "joint_tests")
 

@@ -12,8 +12,7 @@ import time
 from pathlib import Path
 
 from regspec import language
-from regspec.data import sample
-from regspec.data.files import typed
+from regspec.data import files, sample
 from regspec.interpreter import interpret
 from regspec.options.checks import CHECKS
 from regspec.parallel.work import Work
@@ -62,8 +61,8 @@ def ours(name, data):
     ]
     spec, times = language.parse("\n".join(lines), "spec.regspec"), []
     while len(times) < 3 and sum(times) < 4:
-        stored, start = typed.from_columns(data, sample.request(spec)), time.perf_counter()
-        assert interpret(spec, stored, Work()).results.succeeded
+        frame, start = files.load_columns(data, sample.request(spec)), time.perf_counter()
+        assert interpret(spec, frame, Work()).results.succeeded
         times.append(time.perf_counter() - start)
     return min(times)
 

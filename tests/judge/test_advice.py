@@ -8,7 +8,7 @@ from regspec import language
 from regspec.language.layout import layout
 from regspec.parallel.work import Work
 from regspec.render.pasting import pasteable
-from regspec.runner import Job
+from regspec.runner.job import Job
 from tests import simulation
 from tests.support import GAMBLING, job, results, table
 

@@ -49,7 +49,7 @@ def test_there_are_200_formulas():
 def test_model_matrix(side):
     wanted = FORMULAS[side]
     one = job(f"factor g {{ coding = {wanted['coding']} }}\nmodel y ~ {side}")
-    regression = validate(one.spec, one.stored()).usable("original").regression
+    regression = validate(one.spec, one.frame()).usable("original").regression
     assert [":".join(map(str, term)) for term in regression.terms.terms] == wanted["terms"]
     assert regression.y @ regression.design.matrix() == pytest.approx(wanted["product"], rel=1e-9, abs=1e-9)
 
@@ -57,7 +57,7 @@ def test_model_matrix(side):
 @pytest.mark.parametrize("text", EXPRESSIONS)
 def test_expression(text):
     one = job(f"let value = {text}\nmodel y ~ value")
-    frame = sample.prepare(one.spec, one.stored()).frame
+    frame = sample.prepare(one.spec, one.frame()).frame
     got = evaluate(one.spec.steps[0].value, frame).values[:40]
     np.testing.assert_allclose(got, np.array(EXPRESSIONS[text], float), rtol=1e-10, atol=1e-11)
 

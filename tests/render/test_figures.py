@@ -16,7 +16,7 @@ from regspec.render.figures import painter
 from regspec.render.figures.catalogue import FIGURES, chart, charts
 from regspec.render.figures.chart import Density, Named
 from regspec.render.figures.reading import HOW_TO_READ
-from regspec.runner import Job
+from regspec.runner.job import Job
 from tests.support import EXAMPLES, GAMBLING, analyse, table
 
 

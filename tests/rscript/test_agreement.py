@@ -10,7 +10,7 @@ import pytest
 
 from regspec.parallel.work import Work
 from regspec.rscript import script
-from regspec.runner import Job
+from regspec.runner.job import Job
 from tests.support import EXAMPLES, SIMULATED, from_r, job, table
 
 PACKAGES = "car clubSandwich jsonlite lme4 lmtest mgcv nortest quantreg sandwich"

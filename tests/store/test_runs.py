@@ -89,13 +89,13 @@ def test_a_damaged_run_is_not_reused(name, harm, cli, spec):
 
 
 def test_a_file_that_changes_during_the_run_is_recorded_as_it_was_read(cli, spec, tmp_path, monkeypatch):
-    stored = runner.Job.stored
+    frame = runner.Job.frame
 
-    def overwrite_first(job, release):
+    def overwrite_first(job):
         (tmp_path / "data.csv").write_bytes(GAMBLING + b"0,30,5,5,5\n")
-        return stored(job, release)
+        return frame(job)
 
-    monkeypatch.setattr(runner.Job, "stored", overwrite_first)
+    monkeypatch.setattr(runner.Job, "frame", overwrite_first)
     assert json.loads(cli("run", spec(MODEL), "--json").out)["rows"]["read"] == 47
     assert json.loads(content(f"results/a/{runs()[0]}")["manifest.json"])["parts"]["data"] == identity.digest(GAMBLING)
 

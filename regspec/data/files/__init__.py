@@ -1,12 +1,12 @@
 """The bytes of a data file, in any format, to a Frame."""
 
 import gzip
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import PurePath
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,8 +19,11 @@ from regspec.data.files import delimited, typed, workbook
 from regspec.data.files.columns import as_text, convert
 from regspec.data.files.stored import ReadRequest, Stored
 from regspec.data.files.totals import summary_rows
-from regspec.data.frame import Frame
+from regspec.data.frame import Frame, Layout
 from regspec.options.data import Data
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _READERS: dict[str, Callable[[bytes, ReadRequest], Stored]] = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), workbook.read),
@@ -32,6 +35,15 @@ _READERS: dict[str, Callable[[bytes, ReadRequest], Stored]] = {
     ".xpt": partial(typed.labelled, reader="read_xport"),
     ".rds": lambda content, request: import_module("regspec.data.files.r_data").read(content, request),
 }
+
+
+def load(content: bytes, request: ReadRequest) -> Frame:
+    return _to_frame(read(content, request), request.options, request.values)
+
+
+def load_columns(table: "pd.DataFrame | dict[Any, Any]", request: ReadRequest) -> Frame:
+    """A table that is already in memory."""
+    return _to_frame(typed.from_columns(table, request), request.options, request.values)
 
 
 def read(content: bytes, request: ReadRequest) -> Stored:
@@ -52,13 +64,15 @@ def read(content: bytes, request: ReadRequest) -> Stored:
         raise RegspecError(f"cannot read {options.path}: {str(error).rstrip('.')[:200]}", hint=hint) from None
 
 
-def to_frame(stored: Stored, options: Data, used: set[str]) -> Frame:
-    """`used` are the columns to evaluate. The id is read too, but only as text. Rows of totals are not in play."""
+def _to_frame(stored: Stored, options: Data, choose: Callable[[Sequence[str]], set[str]]) -> Frame:
+    """Rows of totals are not in play. Each array is let go once it is converted, which keeps memory flat."""
     if not stored.size:
         raise RegspecError(f"{options.path} has a header but no rows")
+    used = choose(stored.names)
     wanted, arrays = [name for name in stored.columns if name in used], dict(stored.columns) if options.totals else {}
     ids = as_text(options.id.name, stored.columns[options.id.name]) if options.id else None
-    columns, rows = convert(stored, options, wanted), np.arange(stored.size)
+    columns = convert(((name, stored.columns.pop(name)) for name in wanted), stored, options)
+    rows = np.arange(stored.size)
     totals = summary_rows(columns.values()) if options.totals is not False else rows[:0]
     if len(totals) and not options.totals:
         hint = "Add totals = true to the data options to leave it out, or totals = false if it is a case."
@@ -70,16 +84,14 @@ def to_frame(stored: Stored, options: Data, used: set[str]) -> Frame:
             raise options.refuse("totals", "no row holds the totals of the others", "Remove this option.")
         # Their cells, such as the word Total, must not count when a column's kind is judged.
         blanked = pa.array(rows, mask=np.isin(rows, totals))
-        columns = convert(
-            replace(stored, columns={name: arrays[name].take(blanked) for name in wanted}), options, wanted
-        )
+        columns = convert(((name, arrays[name].take(blanked)) for name in wanted), stored, options)
         rows = np.delete(rows, totals)
     if options.id and ids is not None:
         ids = pc.utf8_trim_whitespace(ids).fill_null("").combine_chunks()
         _check_ids(options.id, ids[rows[0] : rows[-1] + 1], int(rows[0]) + 1)
-    return Frame(
-        columns, stored.names, stored.size, rows, options.id.name if options.id else None, ids, options.decimal
-    )
+    layout = Layout(stored.positions, stored.lines_above, stored.separator, stored.sheet)
+    id_column = options.id.name if options.id else None
+    return Frame(columns, stored.names, stored.size, rows, id_column, ids, options.decimal, layout)
 
 
 def _check_ids(name: Name, ids: pa.Array, first_row: int) -> None:

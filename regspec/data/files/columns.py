@@ -1,5 +1,6 @@
 """Stored arrays to columns, with the spec's missing codes applied."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from importlib import import_module
 
@@ -21,12 +22,12 @@ from regspec.options.data import Data
 from regspec.options.record import Codes
 
 
-def convert(stored: Stored, options: Data, wanted: list[str]) -> dict[str, Column]:
-    """It empties `stored` to keep memory flat."""
+def convert(arrays: Iterable[tuple[str, pa.ChunkedArray]], stored: Stored, options: Data) -> dict[str, Column]:
+    """`arrays` are some of the stored columns, by name."""
     import_module("pandas")  # pyarrow would import it anyway, and swallow a Ctrl-C while it did
     columns, texts = {}, {}
-    for name in wanted:
-        array, missing = stored.columns.pop(name), codes_for(options.missing, name)
+    for name, array in arrays:
+        missing = codes_for(options.missing, name)
         if column := _typed(name, array):
             columns[name] = column
         else:

@@ -18,8 +18,8 @@ class ReadRequest:
     options: Data
     # The columns that the spec expects in the file. They show which row is the header.
     mentioned: tuple[str, ...]
-    # Given every column's name, says which to read, or raises if the spec names one that is absent.
-    choose: Callable[[Sequence[str]], set[str]]
+    # Given every column's name, says whose values are needed, or raises if the spec names one that is absent.
+    values: Callable[[Sequence[str]], set[str]]
 
     def score(self, row: Sequence[str]) -> tuple[int, int]:
         """How much a row looks like the header."""
@@ -48,7 +48,7 @@ class ReadRequest:
                 for index in alike:
                     names[index] = wanted
         known = tuple(dict.fromkeys(filter(None, names)))
-        chosen = self.choose(known)
+        chosen = self.values(known) | ({self.options.id.name} if self.options.id else set())  # an id stays text
         for name in known:
             if name in chosen and names.count(name) > 1:
                 where = " and ".join(str(index + 1) for index, other in enumerate(names) if other == name)

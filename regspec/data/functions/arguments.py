@@ -18,6 +18,8 @@ class Arguments:
     call: Call
     frame: Frame
     evaluate: Callable[[Expr, tuple[str, ...]], Column]
+    # The same call on the rows that it learnt from, when these are other rows or other values.
+    learnt: "Arguments | None" = None
 
     @cached
     def given(self) -> dict[str, Expr]:

@@ -49,8 +49,8 @@ def _heading(page: Page, results: Results, name: str) -> None:
     extras += [f"n = {fit.n:,} by frequency weights"] * (fit.n != rows.used)
     page.paragraph("", "; ".join([_formula(fit, fit.formula), *extras]))
     for entry in rows.dropped:
-        step = "" if entry.step == "model" else f" by {entry.step}"
-        reason = "" if entry.reason == "the condition is false" else f": {entry.reason}"
+        step = "" if entry.is_gap else f" by {entry.step}"
+        reason = "" if entry.kind == "false" and not entry.stated else f": {entry.reason}"
         page.paragraph("  ", (f"{counted(entry.count, 'row')} left out{step}{reason}", "dim"))
     for changed in rows.changed:
         page.paragraph("  ", (f"{counted(changed.count, 'value')} changed by {changed.step}", "dim"))

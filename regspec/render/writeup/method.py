@@ -21,9 +21,8 @@ def _sample(results: Results) -> Iterator[str]:
         ", all of which were analysed." if rows.used == rows.read else "."
     )
     for changed in rows.changed:
-        reason = f" ({plain(changed.reason)})" * bool(changed.reason)
-        rule = plain(changed.step.removeprefix("let "))
-        yield f"Values in {counted(changed.count, 'case')} were changed by the rule {rule}{reason}."
+        rule = plain(changed.subject or changed.step)
+        yield f"Values in {counted(changed.count, 'case')} were changed by the rule {rule}{_stated(changed)}."
     for entry in rows.dropped:
         yield f"We excluded {counted(entry.count, 'case')} {_why(entry)}."
     if rows.used < rows.read:
@@ -31,17 +30,25 @@ def _sample(results: Results) -> Iterator[str]:
 
 
 def _why(entry: LedgerEntry) -> str:
-    _, keep, rule = entry.step.partition("keep " if entry.step.startswith("keep") else " where ")
-    if entry.reason == "the condition is missing":
-        return f"for which the condition {plain(rule)} could not be evaluated"
-    if keep:
-        reason = f" ({plain(entry.reason)})" * (entry.reason != "the condition is false")
-        return f"that did not meet the condition {plain(rule)}{reason}"
-    return (
-        "that held totals or notes"
-        if entry.step == "data"
-        else f"because {plain(' was '.join(entry.reason.rsplit(' is ', 1)))}"
-    )
+    subject = plain(entry.subject or "")
+    match entry.kind:
+        case "totals":
+            return "that held totals or notes"
+        case "false":
+            return f"that did not meet the condition {subject}{_stated(entry)}"
+        case "unknown":
+            return f"for which the condition {subject} could not be evaluated"
+        case "missing":
+            return f"because {subject} was missing"
+        case "zero_weight":
+            return "because the weight was zero"
+        case "other_rows":
+            return f"that the model *{subject}* did not use"
+    return f"({plain(entry.reason)})"
+
+
+def _stated(entry: LedgerEntry) -> str:
+    return f" ({plain(entry.stated)})" if entry.stated else ""
 
 
 def _model(spec: Spec, results: Results, version: str) -> Iterator[str]:

@@ -1,0 +1,34 @@
+"""The account of rows that were left out or changed."""
+
+from dataclasses import dataclass
+
+from regspec.basics.arrays import Mask
+from regspec.data.frame import Frame
+from regspec.results import LedgerEntry, LedgerKind
+
+_REASONS: dict[LedgerKind, str] = {
+    "totals": "totals, or notes below them",
+    "false": "the condition is false",
+    "unknown": "the condition is missing",
+    "missing": "{} is missing",
+    "zero_weight": "the weight is zero",
+    "other_rows": "not among the rows of {}",
+    "excluded": "",
+    "changed": "",
+}
+
+
+@dataclass(frozen=True)
+class Cause:
+    step: str
+    kind: LedgerKind
+    subject: str | None = None
+    # The reason that the spec gives.
+    stated: str = ""
+
+    def entries(self, frame: Frame, rows: Mask) -> tuple[LedgerEntry, ...]:
+        """One entry for these rows, or none if there are none."""
+        if not rows.any():
+            return ()
+        ids, reason = frame.ids(rows), self.stated or _REASONS[self.kind].format(self.subject)
+        return (LedgerEntry(self.step, reason, len(ids), ids, self.kind, self.subject, self.stated or None),)
