@@ -14,7 +14,8 @@ from regspec.language.printer import spelled
 from regspec.options.checks import CHECKS
 from regspec.options.data import STEPS, Data
 from regspec.options.models import Model
-from regspec.options.remedies import REMEDIES, Remedy
+from regspec.options.remedies import REMEDIES
+from regspec.options.remedy import Remedy
 from regspec.options.spec import Claim, Figures, Settings
 from regspec.render.figures.catalogue import FIGURES
 from regspec.render.figures.reading import HOW_TO_READ

@@ -13,7 +13,7 @@ from regspec import language, runner
 from regspec.basics.errors import RegspecError
 from regspec.basics.phrases import suggestion
 from regspec.data import files, sample
-from regspec.interpreter.analysis import Analysis
+from regspec.fits.analysis import Analysis
 from regspec.options.data import Data
 from regspec.options.spec import Spec
 from regspec.parallel.work import Work

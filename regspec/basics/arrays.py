@@ -43,3 +43,13 @@ def straight_beyond(splines: Any, ends: Floats, x: Floats) -> Floats:
     beyond = x != inside
     values[beyond] += splines(inside[beyond], nu=1) * (x - inside)[beyond, None]
     return values
+
+
+def combined(contrasts: Floats, matrix: Floats) -> Floats:
+    """contrasts @ matrix, in which a row of NaN spoils only the contrasts that use it."""
+    used = contrasts.any(axis=0)
+    contrasts, matrix = contrasts[:, used], matrix[used]
+    lacking = np.isnan(matrix).any(axis=1)
+    product: Floats = contrasts[:, ~lacking] @ matrix[~lacking]
+    product[contrasts[:, lacking].any(axis=1)] = np.nan
+    return product

@@ -16,20 +16,19 @@ from regspec.checks.linearity import linearity
 from regspec.checks.normality import normality
 from regspec.checks.variance import variance
 from regspec.data.evaluate import grouping
-from regspec.model.fitted import Fitted
-from regspec.options.checks import Argued, Check
+from regspec.fits.fitted import Fitted
+from regspec.options.checks import Argued, Check, TestedCheck
 from regspec.parallel.work import Work
-from regspec.results import CheckResult
+from regspec.results import NAN, CheckResult
 
-# Each check, and the estimators that it makes sense for besides least squares.
-_CHECKS: dict[str, tuple[Callable[[Any, Fitted], CheckResult], tuple[str, ...]]] = {
-    "linearity": (linearity, ("nonlinear",)),
-    "additivity": (additivity, ()),
-    "variance": (variance, ("glm", "mixed", "gam", "nonlinear")),
-    "independence": (independence, ("glm", "gam", "nonlinear")),
-    "normality": (normality, ("glm", "mixed", "gam", "nonlinear")),
-    "collinearity": (collinearity, ("glm", "mixed", "robust_regression", "quantile")),
-    "influence": (influence, ("glm", "gam", "nonlinear")),
+CHECKS: dict[str, Callable[[Any, Fitted], CheckResult]] = {
+    "linearity": linearity,
+    "additivity": additivity,
+    "variance": variance,
+    "independence": independence,
+    "normality": normality,
+    "collinearity": collinearity,
+    "influence": influence,
 }
 
 
@@ -59,19 +58,19 @@ def _together(found: dict[str, CheckResult]) -> dict[str, CheckResult]:
 
 def _run(name: str, options: Check, fit: Fitted) -> CheckResult:
     if isinstance(options, Argued):
-        return not_assessed(
+        said = (
             f"no test exists; the author says: {options.statement}" if options.statement else "no statement was given"
         )
-    check, estimators = _CHECKS[name]
-    if fit.kind not in ("linear", *estimators):
-        return not_assessed(f"it does not apply to {fit.kind} fits")
+        return replace(not_assessed(said), statement=options.statement or None)
+    if name not in fit.traits.checks:
+        return not_assessed(f"it does not apply to {fit.traits.name} fits")
     if name != "collinearity" and (fit.solution.exact or fit.solution.df_residual < 3):
         return not_assessed("the fit is exact" if fit.solution.exact else "there are too few rows")
     try:
         columns = [(column, grouping(column, fit.regression.frame)) for column in options.expressions()]
         complete = fit.regression.complete(columns, name)
-        if complete is fit.regression:
-            return check(options, fit)
+        if len(complete.rows) == fit.n:
+            return replace(CHECKS[name](options, fit), alpha=options.alpha if isinstance(options, TestedCheck) else NAN)
         result = _run(name, options, replace(fit, regression=complete))
         return replace(result, reason=f"{result.reason}, in the {len(complete.rows):,} rows that have its columns")
     except FitError as error:

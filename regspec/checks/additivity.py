@@ -7,8 +7,8 @@ from regspec.basics.tree import Expr
 from regspec.checks.grading import as_term, cite, grade, missed_share, not_assessed
 from regspec.checks.residual_fit import coded, for_tests, standardised
 from regspec.data.evaluate import evaluate
+from regspec.fits.fitted import Fitted
 from regspec.language.formula import Term, label
-from regspec.model.fitted import Fitted
 from regspec.numerics.added import added, f_test
 from regspec.options.checks import Additivity
 from regspec.results import CheckResult, Test

@@ -7,8 +7,8 @@ import numpy as np
 from regspec.basics.arrays import Floats
 from regspec.basics.phrases import rounded
 from regspec.checks.grading import not_assessed
+from regspec.fits.fitted import Fitted
 from regspec.language.formula import Term, label
-from regspec.model.fitted import Fitted
 from regspec.options.checks import Collinearity
 from regspec.results import CheckResult
 
@@ -39,7 +39,7 @@ def collinearity(options: Collinearity, fit: Fitted) -> CheckResult:
         return CheckResult("ok", f"largest VIF {rounded(sizes[worst], 2)}, {label(worst)}", terms=terms)
     sources = {term: fit.sample.term_sources(term) for term in columns}
 
-    def among_strangers(term: Term) -> float:
+    def without_relatives(term: Term) -> float:
         """Its VIF if its own powers and products were not in the model."""
         others = [column for other in columns if not sources[other] & sources[term] for column in columns[other]]
         own = columns[term]
@@ -49,14 +49,16 @@ def collinearity(options: Collinearity, fit: Fitted) -> CheckResult:
         return float(np.exp((_log_volume(r[:, own]) - _log_volume(rest)) / len(own)))
 
     if worst_focus := next(
-        (term for term in high if term in fit.focus and among_strangers(term) > options.threshold), None
+        (term for term in high if term in fit.focus and without_relatives(term) > options.threshold), None
     ):
         size = sizes[worst_focus]
         terms[label(worst_focus)]["widening"] = size**0.5
         reason = f"VIF {rounded(size, 2)} widens the interval of {label(worst_focus)} {size**0.5:.1f} times"
         return CheckResult("problem", reason, terms=terms)
     why = (
-        "from its own powers or products" if among_strangers(high[0]) <= options.threshold else "which is not in focus"
+        "from its own powers or products"
+        if without_relatives(high[0]) <= options.threshold
+        else "which is not in focus"
     )
     return CheckResult("minor", f"VIF {rounded(sizes[high[0]], 2)} for {label(high[0])}, {why}", terms=terms)
 

@@ -6,9 +6,8 @@ from scipy import special
 from regspec.basics.arrays import Floats, Indices
 from regspec.basics.phrases import rounded
 from regspec.checks.grading import cite, deciding, grade, not_assessed
-from regspec.data.evaluate import grouping
-from regspec.model.fitted import Fitted
-from regspec.model.sandwiches import order_column
+from regspec.data.evaluate import grouping, order_column
+from regspec.fits.fitted import Fitted
 from regspec.numerics.added import added, chi_squared, f_test
 from regspec.options.checks import Independence
 from regspec.results import CheckResult, Test

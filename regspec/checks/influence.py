@@ -6,7 +6,7 @@ from scipy import special
 from regspec.basics.arrays import Floats, largest
 from regspec.basics.phrases import rounded
 from regspec.checks.grading import cite, grade, not_assessed
-from regspec.model.fitted import Fitted
+from regspec.fits.fitted import Fitted
 from regspec.options.checks import Influence
 from regspec.results import CheckResult, Test
 
@@ -27,13 +27,13 @@ def cutoffs(options: Influence, fit: Fitted) -> dict[str, float]:
 
 def _measures(fit: Fitted) -> dict[str, Floats]:
     """What each cut-off is compared with, and each case's largest shift of a focus coefficient."""
-    kept = np.flatnonzero(fit.solution.basis.kept)
+    kept = np.flatnonzero(fit.solution.basis.kept[: len(fit.regression.reported)])
     focus = np.searchsorted(kept, fit.focus_columns)
     found = {name: np.empty(fit.n) for name in ("rstudent", "cook", "dffits", "dfbetas", "covratio", "shift")}
     for cases in fit.cases.in_blocks():
         shifts, judged = (
             np.abs(cases.dfbetas(kept)),
-            cases if fit.unscaled is fit.cases else fit.unscaled.at(cases.rows),
+            fit.unscaled.at(cases.rows) if fit.regression.weight_type == "sampling" else cases,
         )
         sizes = (
             judged.rstudent,

@@ -8,7 +8,7 @@ from regspec.basics.tree import Call, Expr, Name, Number, binary
 from regspec.checks.grading import as_term, cite, deciding, grade, missed_share
 from regspec.checks.residual_fit import coded, for_tests, standardised
 from regspec.data.evaluate import evaluate
-from regspec.model.fitted import Fitted
+from regspec.fits.fitted import Fitted
 from regspec.numerics.added import added
 from regspec.numerics.solution import Solution
 from regspec.options.checks import Linearity

@@ -8,16 +8,16 @@ from regspec.basics.arrays import Floats
 from regspec.basics.phrases import rounded
 from regspec.checks.grading import cite, deciding, grade, not_assessed
 from regspec.checks.residual_fit import standardised
-from regspec.model.fitted import Fitted
+from regspec.fits.fitted import Fitted
 from regspec.numerics.added import chi_squared
 from regspec.options.checks import Normality
 from regspec.results import CheckResult, Test
 
 
 def normality(options: Normality, fit: Fitted) -> CheckResult:
-    if getattr(fit.regression.estimator, "family", "") == "quasipoisson":
+    if fit.family == "quasipoisson":
         return not_assessed("a quasi-likelihood assumes no distribution")
-    z, n = standardised(fit.errors), fit.n
+    z, n = standardised(fit.residuals), fit.n
     squares = z * z
     skew, kurtosis = float(squares @ z / n), float(squares @ squares / n - 3)
     available = {
@@ -32,14 +32,14 @@ def normality(options: Normality, fit: Fitted) -> CheckResult:
     skewed, heavy = abs(skew) > max(1, 0.1 * np.sqrt(n)), kurtosis > max(3, 0.03 * n)
     # In a GLM the distribution also sets the variance, which no sample size averages away.
     verdict = grade(
-        tests[first].p < options.alpha, skewed or heavy or (fit.kind == "glm" and (abs(skew) > 1 or kurtosis > 3))
+        tests[first].p < options.alpha, skewed or heavy or (bool(fit.family) and (abs(skew) > 1 or kurtosis > 3))
     )
     finding = "no departure found"
     if verdict != "ok" and (skewed or (skew**2 > kurtosis**2 / 4 and not heavy) or abs(skew) > 1):
         finding = f"{'right' if skew > 0 else 'left'}-skewed, {rounded(skew, 2)}"
     elif verdict != "ok":
         finding = f"{'heavy' if kurtosis > 0 else 'light'} tails, excess kurtosis {rounded(kurtosis, 2)}"
-    reason = f"{'quantile residuals: ' * (fit.kind == 'glm')}{finding} {cite(first, tests[first])}"
+    reason = f"{'quantile residuals: ' if fit.family else ''}{finding} {cite(first, tests[first])}"
     return CheckResult(verdict, reason, tests, sizes={"skewness": skew, "excess_kurtosis": kurtosis})
 
 

@@ -6,8 +6,8 @@ from regspec.basics.arrays import Floats
 from regspec.basics.tree import Expr
 from regspec.data.column import Column
 from regspec.data.design import code
+from regspec.fits.fitted import Fitted
 from regspec.language.formula import Terms
-from regspec.model.fitted import Fitted
 from regspec.numerics.least_squares import least_squares
 from regspec.numerics.solution import Solution
 
@@ -15,7 +15,7 @@ from regspec.numerics.solution import Solution
 def for_tests(fit: Fitted) -> Solution:
     """The fit itself, except that classical tests do not hold under sampling weights, so those are left out."""
     regression = fit.regression
-    if regression.weight_type == "sampling" and fit.kind == "linear":
+    if regression.weight_type == "sampling" and fit.traits.linear:
         return least_squares(regression.factorised(None), regression.y)
     return fit.solution
 

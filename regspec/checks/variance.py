@@ -8,7 +8,7 @@ from regspec.basics.phrases import listed
 from regspec.checks.grading import cite, deciding, grade, not_assessed
 from regspec.checks.residual_fit import coded, standardised
 from regspec.data.evaluate import evaluate
-from regspec.model.fitted import Fitted
+from regspec.fits.fitted import Fitted
 from regspec.numerics.added import added, chi_squared
 from regspec.numerics.basis import factorise
 from regspec.numerics.covariance import heteroscedastic
@@ -99,7 +99,7 @@ def _correlation(u: Floats, fit: Fitted) -> Test:
 
 def _se_ratio(fit: Fitted) -> float:
     """HC3 over classical standard errors, for the focus coefficient where they differ most."""
-    if not fit.regression.estimator.has_case_measures or fit.regression.weight_type == "sampling":
+    if not fit.regression.traits.case_measures or fit.regression.weight_type == "sampling":
         return np.nan
     ratios = (heteroscedastic(fit.solution, "HC3").se / np.linalg.norm(fit.solution.root, axis=1))[fit.focus_columns]
     return float(max(ratios[ratios > 0], key=lambda ratio: abs(np.log(ratio)), default=np.nan))
@@ -120,7 +120,7 @@ def _spread_ratio(squares: Floats, predicted: Floats) -> float:
 
 
 def _overdispersion(options: Variance, fit: Fitted) -> CheckResult:
-    family, solution = getattr(fit.regression.estimator, "family", ""), fit.unscaled.solution
+    family, solution = fit.family, fit.unscaled.solution
     if family == "exponential" or (family == "binomial" and np.isin(fit.regression.y, (0, 1)).all()):
         return not_assessed("this outcome cannot show overdispersion")
     test = chi_squared(solution.scores @ solution.scores, solution.df_residual)

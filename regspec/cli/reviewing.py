@@ -87,10 +87,10 @@ def history(args: Namespace) -> int:
             page.paragraph("  • ", change)
         if entry.results:
             fit = entry.results.fits[ORIGINAL]
-            for column in (column for column in fit.focus[:5] if not math.isnan(fit.coefficients[column].estimate)):
+            for column in (column for column in fit.focus[:5] if not math.isnan(fit.quantities[column].estimate)):
                 page.paragraph(
                     "  ",
-                    "{} = {} ({} to {})".format(column, *interval(fit.coefficients[column])),
+                    "{} = {} ({} to {})".format(column, *interval(fit.quantities[column])),
                     (f", n = {fit.n:,}", "dim"),
                 )
             for claim in entry.results.claims:

@@ -35,7 +35,7 @@ class Coded:
 
     @property
     def meaning(self) -> str:
-        """What must stay the same for a coefficient to keep its meaning."""
+        """What must stay the same for a coefficient to keep its meaning. Stored runs hash this text."""
         if self.present is None or not self.contrasts:
             return ""
         levels = tuple(self.column.levels[index] for index in self.present)
@@ -76,9 +76,14 @@ class Design:
 
     @cached
     def names(self) -> list[str]:
-        # The first variable of an interaction varies fastest.
+        return [":".join(parts) for parts in self.parts]
+
+    @cached
+    def parts(self) -> list[tuple[str, ...]]:
+        """For each column, the columns that it is the product of. The first of an interaction varies fastest."""
         crossed = (product(*(part.names for part in reversed(parts))) for parts in self.coded.values())
-        return [INTERCEPT] * self.terms.intercept + [":".join(reversed(name)) for names in crossed for name in names]
+        intercept = [(INTERCEPT,)] if self.terms.intercept else []
+        return [*intercept, *(name[::-1] for names in crossed for name in names)]
 
     @cached
     def spans(self) -> dict[Term, range]:
@@ -89,14 +94,14 @@ class Design:
         return found
 
     @cached
-    def codings(self) -> dict[str, object]:
+    def codings(self) -> dict[str, tuple[str, ...]]:
         """For each column, the factor codings that its coefficient depends on.
 
         They are those of its own factors and of any that it is crossed with: with x * g, x is the slope at g's
         reference level. The intercept depends on all of them.
         """
 
-        def of(term: Term) -> object:
+        def of(term: Term) -> tuple[str, ...]:
             containing = (self.coded[other] for other in with_factors if set(term) <= set(other))
             return tuple(sorted({part.meaning for parts in containing for part in parts} - {""}))
 

@@ -1,12 +1,13 @@
 """The value of an expression in every row of a frame."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 
 import numpy as np
 
 from regspec.basics.arrays import Floats
+from regspec.basics.errors import RegspecError
 from regspec.basics.tree import Call, Chain, Constant, Expr, Items, Name, Number, Text, Unary
 from regspec.data import operators
 from regspec.data.column import Column, derived
@@ -86,3 +87,22 @@ def evaluate(node: Expr, frame: Frame) -> Column:
 def grouping(node: Expr, frame: Frame) -> Column:
     """A column whose values only tell rows apart, so that 12 beside 12b is not ambiguous."""
     return Scope(frame).evaluate(node, ("type",))
+
+
+def numbers(node: Expr, frame: Frame) -> Column:
+    column = evaluate(node, frame)
+    return replace(column, values=column.numbers(node), kind="number")
+
+
+def order_column(name: Expr, frame: Frame) -> Column:
+    """Text has a usable order only if it was declared, or sorts as time does (2020-01, 2020Q1)."""
+    column = grouping(name, frame)
+    alphabetical = list(column.levels) == sorted(column.levels, key=str.casefold) and not column.codes
+    if (
+        column.kind == "factor"
+        and alphabetical
+        and len({(len(level), level[:4].isdigit()) for level in column.levels} | {(len(column.levels[0]), True)}) > 1
+    ):
+        hint = f'Make it a date with date({name}, "%b %Y"), or list its levels in order with factor.'
+        raise RegspecError(f"{name} is text, and its alphabetical order may not be the order in time", name.at, hint)
+    return column

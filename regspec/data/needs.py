@@ -7,9 +7,9 @@ from regspec.basics.phrases import suggestion
 from regspec.basics.tree import Chain, Name, Text
 from regspec.language.formula import Terms, expand
 from regspec.options.data import Let
+from regspec.options.estimators import Nonlinear
 from regspec.options.functions import columns_in
 from regspec.options.models import Model
-from regspec.options.remedies import Nonlinear
 from regspec.options.spec import Spec
 
 

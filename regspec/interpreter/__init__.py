@@ -1,4 +1,4 @@
-"""The one owner of fit, check, remedy and check again."""
+"""The order of work: fit, check, remedy and check again; then compare, judge the claims and advise."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -9,15 +9,17 @@ from regspec import checks
 from regspec.basics.errors import FitError, RegspecError
 from regspec.data.frame import Frame
 from regspec.data.sample import prepare
-from regspec.interpreter import advice, claims, compare, records
-from regspec.interpreter.analysis import Analysis, Done
+from regspec.fits.analysis import Analysis, Fit
+from regspec.fits.fitted import Fitted
+from regspec.inference.plan import Plan, Setting
+from regspec.interpreter import records
 from regspec.interpreter.planning import Plans, plan_all
-from regspec.model.fitted import Fitted
-from regspec.model.plan import Plan, Setting
+from regspec.judge import advice, claims, compare
 from regspec.model.regression import Regression
 from regspec.numerics.resampling import Stream
 from regspec.options.spec import Spec
 from regspec.parallel.work import Work, blas_threads
+from regspec.quantities.coefficients import Coefficients
 from regspec.results import FORMAT, ORIGINAL, FitResult, Results, Rows
 
 # On a smaller design a fit spends its time in Python, where threads only get in each other's way.
@@ -37,7 +39,9 @@ def estimate(spec: Spec, frame: Frame) -> dict[str, dict[str, float]]:
     for name in plans.order:
         with suppress(FitError, np.linalg.LinAlgError):
             regression = plans.usable(name).regression
-            found[name] = dict(zip(regression.names, regression.solution.estimates.tolist(), strict=True))
+            quantity = Coefficients.of(regression)
+            values = quantity.values(regression, regression.solution.estimates)
+            found[name] = dict(zip(quantity.labels, values.tolist(), strict=True))
     return found
 
 
@@ -45,12 +49,12 @@ def estimate(spec: Spec, frame: Frame) -> dict[str, dict[str, float]]:
 def interpret(spec: Spec, frame: Frame, work: Work) -> Analysis:
     with blas_threads(1):
         plans = plan_all(spec, prepare(spec, frame), fitting=True)
-    regressions = {id(plan.regression): plan.regression for plan in plans.plans.values() if isinstance(plan, Plan)}
-    width = max(len(regression.names) for regression in regressions.values())
+    regressions = [plan.regression for plan in plans.plans.values() if isinstance(plan, Plan) and plan.refit]
+    width = max(len(regression.names) for regression in regressions)
     heavy = len(plans.sample.frame) * width > _THREADED_CELLS
     # BLAS's own threads pay only on a wide design. Otherwise the cores go to whole fits and checks.
     with blas_threads(work.jobs if width > _WIDE else 1):
-        work.here().map("fits", _solve, list(regressions.values()), heavy)
+        work.here().map("fits", _solve, regressions, heavy)
         found, done = _fit_all(spec, plans, work)
         checked = checks.run_all(
             {name: (spec.checks_for(name), one.fitted) for name, one in done.items() if one.refit}, work, heavy
@@ -78,9 +82,9 @@ def _solve(regression: Regression) -> None:
         _ = regression.solution.basis.hat
 
 
-def _fit_all(spec: Spec, plans: Plans, work: Work) -> tuple[dict[str, FitResult], dict[str, Done]]:
+def _fit_all(spec: Spec, plans: Plans, work: Work) -> tuple[dict[str, FitResult], dict[str, Fit]]:
     """In the spec's order. A remedy that fails has a result but is not done."""
-    done: dict[str, Done] = {}
+    done: dict[str, Fit] = {}
     found: dict[str, FitResult] = {}
     for name in plans.order:
         try:
@@ -97,21 +101,13 @@ def _fit_all(spec: Spec, plans: Plans, work: Work) -> tuple[dict[str, FitResult]
     return {name: found[name] for name in order}, {name: done[name] for name in order if name in done}
 
 
-def _fit(name: str, spec: Spec, plans: Plans, done: dict[str, Done], work: Work) -> Done:
+def _fit(name: str, spec: Spec, plans: Plans, done: dict[str, Fit], work: Work) -> Fit:
     base = spec.remedies[name].base if name in spec.remedies else None
     if base and base not in done:
         raise FitError(f"its base, {base}, failed")
     if isinstance(plan := plans.plans[name], FitError):
         raise plan
     regression, stream = plan.regression, Stream(spec.settings.seed, name)
-    inference = plan.errors.infer(plan, Setting(spec.settings.confidence, stream, work))
-    if base and regression is done[base].plan.regression:
-        return replace(done[base], plan=plan, inference=inference, refit=False)
-    fitted = Fitted(regression, plans.sample, plans.focus[name], stream)
-    return Done(
-        plan,
-        fitted,
-        inference,
-        True,
-        *regression.outcome.origin(regression.frame, regression.rows, plans.sample.definitions),
-    )
+    inference = plan.method.infer(plan, Setting(spec.settings.confidence, stream, work))
+    fitted = Fitted(regression, plans.sample, plans.focus[name], stream) if plan.refit else done[str(base)].fitted
+    return Fit(plan, fitted, inference, (Coefficients.of(regression),))

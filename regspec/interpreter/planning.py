@@ -8,16 +8,15 @@ import numpy as np
 
 from regspec import remedies
 from regspec.basics.errors import FitError, Problems
-from regspec.data.evaluate import evaluate, grouping
+from regspec.data.evaluate import evaluate, grouping, order_column
 from regspec.data.sample import Sample
-from regspec.interpreter import claims
+from regspec.fits.build import build
+from regspec.fits.focus import declared_focus, focus_in
+from regspec.inference.plan import Plan
+from regspec.judge import claims
 from regspec.language.chains import in_order
 from regspec.language.formula import Term
-from regspec.model.build import build
-from regspec.model.families import Glm
-from regspec.model.meaning import declared_focus, focus_in
-from regspec.model.plan import Plan
-from regspec.model.sandwiches import order_column
+from regspec.options.checks import Independence
 from regspec.options.spec import Spec
 from regspec.remedies.context import Context
 from regspec.results import ORIGINAL
@@ -46,8 +45,7 @@ class Plans:
             yield
             regression = self.usable(name).regression
             _ = regression.design  # raises now if it cannot be built
-            if isinstance(regression.estimator, Glm):
-                regression.estimator.check_outcome(regression)
+            regression.estimator.validate(regression)
         except (FitError, np.linalg.LinAlgError) as error:
             if name == ORIGINAL:
                 raise
@@ -70,10 +68,10 @@ def plan_all(spec: Spec, sample: Sample, fitting: bool) -> Plans:
     with problems.gathering():
         _check_columns(spec, sample)
     if not problems.found:
-        names = {name: plan.regression.names for name, plan in found.plans.items() if isinstance(plan, Plan)}
+        regressions = {name: plan.regression for name, plan in found.plans.items() if isinstance(plan, Plan)}
         for claim in spec.claims:
             with problems.gathering():
-                claims.bound(claim, spec, names)
+                claims.bound(claim, spec, regressions)
     problems.raise_any()
     return found
 
@@ -93,8 +91,11 @@ def _remedy(name: str, spec: Spec, found: Plans, fitting: bool) -> Plan:
 def _check_columns(spec: Spec, sample: Sample) -> None:
     """An ambiguity in a column that only a check uses must still stop the run."""
     for options in spec.checks_for(ORIGINAL).values():
-        for column in options.expressions():
-            if column is getattr(options, "order", None):
-                order_column(column, sample.frame)
-            else:
-                (grouping if column is getattr(options, "cluster", None) else evaluate)(column, sample.frame)
+        if not isinstance(options, Independence):
+            for column in options.expressions():
+                evaluate(column, sample.frame)
+            continue
+        if options.order:
+            order_column(options.order, sample.frame)
+        if options.cluster:
+            grouping(options.cluster, sample.frame)

@@ -16,7 +16,8 @@ from regspec.options.checks import CHECKS, ONLY_WHEN_DECLARED, Check
 from regspec.options.data import STEPS, Data, Let, Step
 from regspec.options.models import Model
 from regspec.options.record import Record
-from regspec.options.remedies import REMEDIES, Remedy
+from regspec.options.remedies import REMEDIES
+from regspec.options.remedy import Remedy
 from regspec.options.spec import Claim, Figures, Settings, Spec
 from regspec.results import ORIGINAL
 

@@ -110,6 +110,10 @@ def _build(tree: Tree[Token], locate: Locate) -> Expr:
             return Level(parts[0], unquote(level) if re.fullmatch(r"([\"']).*\1", level) else level, at=at)
         case "unary":
             return Unary(symbols[0], parts[0], at=at)
+    return _chain(symbols, parts, branches, at)
+
+
+def _chain(symbols: tuple[str, ...], parts: tuple[Expr, ...], branches: list[Tree[Token]], at: Position) -> Chain:
     digits = "-".join(str(branch.children[0]) for branch in branches if branch.data == "number")
     if symbols == ("-", "-") and re.fullmatch(r"\d{4}-\d\d-\d\d", digits):
         raise RegspecError(f"{digits} would be a subtraction", at, f'For a date, write "{digits}".')

@@ -14,7 +14,7 @@ from regspec.language.comments import attach
 from regspec.language.yaml_syntax import HEADS, NAMED
 from regspec.options.data import STEPS
 from regspec.options.record import Record
-from regspec.options.remedies import Remedy
+from regspec.options.remedy import Remedy
 from regspec.options.spec import Spec
 
 _WIDTH = 80

@@ -8,7 +8,7 @@ from regspec.basics.phrases import exact
 from regspec.basics.tree import Name, Text
 from regspec.options.data import STEPS, Let
 from regspec.options.record import Record
-from regspec.options.remedies import Remedy
+from regspec.options.remedy import Remedy
 from regspec.options.spec import Spec
 from regspec.results import ORIGINAL
 

@@ -4,9 +4,10 @@ from regspec.basics.errors import Problems, RegspecError
 from regspec.basics.tree import DOT, Call, Chain, Expr, Items, Level, Name
 from regspec.language.claims import readings
 from regspec.language.formula import expand
+from regspec.options.estimators import Nonlinear
 from regspec.options.functions import arguments, kind_of
 from regspec.options.record import Record
-from regspec.options.remedies import Exclude, Nonlinear, Respecify, Wls
+from regspec.options.remedies import Exclude, Respecify, Wls
 from regspec.options.spec import Claim
 
 

@@ -1,1 +1,1 @@
-"""Where data meets numerics: what to estimate from which rows, and how to put an interval on it."""
+"""What to estimate from which rows: a regression, and what an estimator must supply to solve it."""

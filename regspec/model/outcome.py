@@ -9,13 +9,14 @@ import numpy as np
 from regspec.basics.arrays import Floats, Indices
 from regspec.basics.errors import Position, RegspecError
 from regspec.basics.phrases import listed, suggestion
-from regspec.basics.tree import Expr, Name, Text, substituted
+from regspec.basics.tree import DOT, Expr, Name, Text, substituted
 from regspec.data.column import Column, derived
 from regspec.data.evaluate import Scope, evaluate
 from regspec.data.factors import as_factor, match_level
 from regspec.data.frame import Frame
 from regspec.numerics import boxcox
 from regspec.options.functions import columns_in, uses_other_rows
+from regspec.options.record import Record
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,18 @@ class Outcome:
         if self.power is not None:
             return f"boxcox({self.expression}, {self.power:.4g})"
         return self.expression.label if self.event is None else f"{self.expression} == {Text(self.event)}"
+
+    def same_as(self, other: "Outcome") -> bool:
+        return (self.expression, self.event, self.power) == (other.expression, other.event, other.power)
+
+    def updated(self, left: Expr, frame: Frame, rows: Indices, options: Record) -> "Outcome":
+        """The outcome of a remedy's formula, in which a dot is this one."""
+        if left == DOT or (left == self.expression and self.power is None):
+            return self
+        if self.power is not None and DOT in left.walk():
+            raise options.refuse("formula", "a Box-Cox outcome cannot be transformed again")
+        expression = substituted(left, DOT, self.expression)
+        return Outcome(expression, evaluate(expression, frame)).as_numbers(rows, None, options.at, False)
 
     def as_numbers(self, rows: Indices, event: str | None, at: Position | None, binomial: bool) -> "Outcome":
         """Two categories become 0 and 1, but only when it is certain which is which."""

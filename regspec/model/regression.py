@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import ClassVar
 
 import numpy as np
 
@@ -12,81 +10,20 @@ from regspec.basics.lazy import cached
 from regspec.basics.tree import Expr
 from regspec.data.column import Column
 from regspec.data.design import Design, code
+from regspec.data.evaluate import Scope
 from regspec.data.frame import Frame
 from regspec.data.ledger import Cause
 from regspec.language.formula import Terms
+from regspec.model.estimator import Estimator, Scale
 from regspec.model.outcome import Outcome
-from regspec.numerics import batch
 from regspec.numerics.basis import Basis, factorise
 from regspec.numerics.least_squares import least_squares
 from regspec.numerics.solution import Solution
 from regspec.numerics.spread import estimated_weights
+from regspec.options.traits import Traits
 from regspec.results import LedgerEntry
 
-# Given counts for a block of resamples, their estimates, up to a constant shared by all.
-Refits = Callable[[batch.Weights], Floats]
-
-
-@dataclass(frozen=True)
-class Estimator:
-    """Least squares. The others are in estimators.py."""
-
-    name: ClassVar[str] = "linear"
-    # Whether leverage and the other case measures describe this estimator.
-    has_case_measures: ClassVar[bool] = True
-
-    @property
-    def accommodates(self) -> tuple[str, ...]:
-        """The checks whose failure does not harm it."""
-        return ()
-
-    @property
-    def groups(self) -> Column | None:
-        """The groups whose rows it allows to be alike."""
-        return None
-
-    def title(self, regression: "Regression") -> str:
-        if regression.weights is None:
-            return "least squares"
-        return f"WLS, {'estimated' if regression.spread else regression.weight_type} weights"
-
-    def scale(self, outcome: str) -> str:
-        """What the coefficients are on the scale of."""
-        return outcome
-
-    def ratio(self) -> str | None:
-        """What the exponential of a coefficient is called."""
-        return None
-
-    def names(self, regression: "Regression") -> list[str]:
-        return regression.design.names
-
-    def describe(self, regression: "Regression") -> str:
-        return f"{regression.outcome.label} ~ {regression.terms}"
-
-    def solve(self, regression: "Regression") -> Solution:
-        return least_squares(regression.factorised(regression.w), regression.y)
-
-    def refits(self, regression: "Regression") -> Refits | None:
-        """A way to fit a block of resamples at once, if there is one."""
-        if type(self) is not Estimator:
-            return None
-        if regression.spread is None:
-            solution = regression.solution
-            return partial(_refit, solution.basis.q, solution.scores, solution.basis.back)
-        first = regression.unweighted().solution
-        return partial(_refit_weighted, first, regression.spread.basis(regression, first))
-
-
-def _refit(q: Floats, scores: Floats, back: Floats, counts: batch.Weights) -> Floats:
-    return batch.refit(q, scores, counts, back)[1]
-
-
-def _refit_weighted(first: Solution, on: Floats | None, counts: batch.Weights) -> Floats:
-    basis = first.basis
-    moved = batch.refit(basis.q, first.scores, counts)[0] @ basis.q.T
-    weights = estimated_weights(first.scores - moved, first.predictor + basis.unweigh(moved), on, counts)
-    return _refit(basis.q, first.scores, basis.back, weights * counts)
+Revise = Callable[["Regression"], "Regression"]
 
 
 @dataclass(frozen=True)
@@ -113,10 +50,10 @@ class Regression:
     outcome: Outcome
     terms: Terms
     variables: Mapping[Expr, Column]
+    estimator: Estimator
     weights: Floats | None = None
     weight_type: str | None = None
     spread: Spread | None = None
-    estimator: Estimator = Estimator()
     dropped: tuple[LedgerEntry, ...] = ()
 
     @cached
@@ -135,8 +72,30 @@ class Regression:
         return code(self.terms, self.variables, self.subset, len(self.rows))
 
     @property
+    def traits(self) -> Traits:
+        return self.estimator.traits
+
+    @property
+    def scale(self) -> Scale:
+        return self.estimator.scale(self.outcome.label)
+
+    @cached
     def names(self) -> list[str]:
         return self.estimator.names(self)
+
+    @property
+    def reported(self) -> list[str]:
+        return self.estimator.reported(self)
+
+    @property
+    def only_design(self) -> bool:
+        """Whether the design's columns are all that it has."""
+        return self.names == self.design.names
+
+    @cached
+    def keys(self) -> list[tuple[str, object]]:
+        """Each coefficient's name and the codings that it depends on. Equal keys are the same coefficient."""
+        return [(name, self.design.codings.get(name)) for name in self.names]
 
     @property
     def y(self) -> Floats:
@@ -150,13 +109,27 @@ class Regression:
     def factorised(self, weights: Floats | None) -> Basis:
         return factorise(self.design.matrix(), weights, self.terms.intercept)
 
+    def least_squares(self) -> Solution:
+        """Where most estimators start."""
+        return least_squares(self.factorised(self.w), self.y)
+
     @cached
     def solution(self) -> Solution:
-        solution, constant = self.estimator.solve(self), self.outcome.constant
+        return self.with_constant(self.estimator.solve(self))
+
+    def with_constant(self, solution: Solution) -> Solution:
+        """Puts back the part of a Box-Cox outcome that `y` leaves out."""
+        constant = self.outcome.constant
         if not (constant and self.terms.intercept):
             return solution
         estimates = np.r_[solution.estimates[0] + constant, solution.estimates[1:]]
-        return replace(solution, estimates=estimates, fitted=solution.fitted + constant)
+        return replace(
+            solution, estimates=estimates, fitted=solution.fitted + constant, predictor=solution.predictor + constant
+        )
+
+    def predict(self, rows: Scope, beta: Floats | None = None) -> Floats:
+        """The fit at any rows, before any link is undone. A column with no estimate counts for nothing."""
+        return self.estimator.predict(self, np.nan_to_num(self.solution.estimates) if beta is None else beta, rows)
 
     def cases(self, rows: Mask) -> str:
         return self.frame.take(self.rows).cases(rows)

@@ -53,7 +53,7 @@ class Cases:
         return np.sqrt(squares / (df if df > 0 else np.nan))
 
     @property
-    def _pull(self) -> Floats:
+    def _deleted_residual(self) -> Floats:
         """Each case's error when it is left out, in units of the standard deviation without it."""
         return self._errors / (self._room * self._sigma_without)
 
@@ -78,7 +78,7 @@ class Cases:
 
     @property
     def dffits(self) -> Floats:
-        return self._pull * np.sqrt(self.hat)
+        return self._deleted_residual * np.sqrt(self.hat)
 
     @property
     def covratio(self) -> Floats:
@@ -94,5 +94,5 @@ class Cases:
     def dfbetas(self, columns: Indices | slice = slice(None)) -> Floats:
         bread = self.solution.bread[columns]
         shifts: Floats = bread / np.linalg.norm(bread, axis=1, keepdims=True) @ self.solution.basis.q[self.rows].T
-        shifts *= self._pull
+        shifts *= self._deleted_residual
         return shifts

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regspec.basics.arrays import Floats, Indices, group_sums
+from regspec.basics.arrays import Floats, Indices, combined, group_sums
 from regspec.basics.errors import FitError
 from regspec.numerics.covariance import Covariance, sandwich
 from regspec.numerics.solution import Solution
@@ -31,12 +31,12 @@ class _Satterthwaite(Covariance):
     bread: Floats
     groups: Indices
 
-    def wishart_df(self, columns: Indices) -> float:
+    def wishart_df(self, contrasts: Floats) -> float:
         """Matches the total variance of the estimated covariance (Pustejovsky and Tipton 2018, eq. 13)."""
-        count, middle = len(columns), self.maker.middle
-        if count * len(middle) > 3000 or np.isnan(self.root[columns]).any():
+        count, middle = len(contrasts), self.maker.middle
+        if count * len(middle) > 3000 or np.isnan(self.root[contrasts.any(axis=0)]).any():
             return np.nan
-        g = self.adjusted @ self.bread[columns].T
+        g = self.adjusted @ combined(contrasts, self.bread).T
         own = np.stack([group_sums(g * g[:, [s]], self.groups) for s in range(count)], axis=1)
         u = np.stack([group_sums(self.maker.u * g[:, [s]], self.groups) for s in range(count)], axis=1)
         through = u @ middle @ u.transpose(0, 2, 1)
@@ -55,10 +55,13 @@ class _Satterthwaite(Covariance):
         within = np.sum(own * (own + 2 * through)) + traces @ (traces + 2 * through_traces)
         return float(count * (count + 1) / (between + within))
 
-    def df_joint(self, columns: Indices) -> tuple[float, float]:
+    def df(self, contrasts: Floats) -> Floats:
+        return np.array([self.wishart_df(row[None]) for row in contrasts])
+
+    def df_joint(self, contrasts: Floats) -> tuple[float, float]:
         """Hotelling's approximation, clubSandwich's HTZ."""
-        eta = self.wishart_df(columns)
-        return eta - len(columns) + 1, (eta - len(columns) + 1) / eta
+        eta = self.wishart_df(contrasts)
+        return eta - len(contrasts) + 1, (eta - len(contrasts) + 1) / eta
 
 
 def clustered(solution: Solution, groups: Indices, kind: str, weighted: bool) -> Covariance:
@@ -75,8 +78,7 @@ def clustered(solution: Solution, groups: Indices, kind: str, weighted: bool) ->
     adjusted = _power(maker, groups, -0.5)
     scores = group_sums(adjusted * maker.residuals[:, None], groups)
     plain = _without_empty(sandwich(solution, scores.T @ scores, count - 1), solution)
-    found = _Satterthwaite(**vars(plain), maker=maker, adjusted=adjusted, bread=solution.bread, groups=groups)
-    return replace(found, df=np.array([found.wishart_df(np.array([column])) for column in range(len(plain.root))]))
+    return _Satterthwaite(**vars(plain), maker=maker, adjusted=adjusted, bread=solution.bread, groups=groups)
 
 
 def cluster_scores(solution: Solution, groups: Indices) -> Floats:

@@ -13,16 +13,22 @@ class Covariance:
     """The covariance is root @ root.T. A row of NaN is a coefficient with no standard error."""
 
     root: Floats
-    df: float | Floats
+    # Of each coefficient, or of all.
+    freedom: float | Floats
 
     @property
     def se(self) -> Floats:
         se: Floats = np.linalg.norm(self.root, axis=1)
         return se
 
-    def df_joint(self, columns: Indices) -> tuple[float, float]:
+    def df(self, contrasts: Floats) -> Floats:
+        """For each row of contrasts."""
+        df: Floats = np.where(contrasts != 0, self.freedom, np.inf).min(axis=1, initial=np.inf)
+        return df
+
+    def df_joint(self, contrasts: Floats) -> tuple[float, float]:
         """The denominator df of a joint test, and a factor for its F statistic."""
-        return float(np.broadcast_to(self.df, len(self.root))[columns].min()), 1.0
+        return float(self.df(contrasts).min()), 1.0
 
 
 def square_root(matrix: Floats) -> Floats:
@@ -33,14 +39,17 @@ def square_root(matrix: Floats) -> Floats:
 
 def sandwich(solution: Solution, meat: Floats, df: float | Floats) -> Covariance:
     root = solution.bread @ square_root(meat)
-    root[resting_on_one_case(solution)] = np.nan
+    root[resting_on_one_case(solution, solution.bread)] = np.nan
     return Covariance(root, df)
 
 
-def resting_on_one_case(solution: Solution) -> Mask:
-    """A case with leverage 1 has no residual to show its variance, so these coefficients get no robust error."""
-    reliance = np.linalg.norm(solution.bread @ solution.basis.q[solution.basis.hat == 1].T, axis=1)
-    resting: Mask = reliance > 1e-6 * np.linalg.norm(solution.bread, axis=1)
+def resting_on_one_case(solution: Solution, loadings: Floats) -> Mask:
+    """A case with leverage 1 has no residual to show its variance, so what rests on it gets no robust error.
+
+    `loadings` are rows of the bread, or combinations of them.
+    """
+    reliance = np.linalg.norm(loadings @ solution.basis.q[solution.basis.hat == 1].T, axis=1)
+    resting: Mask = reliance > 1e-6 * np.linalg.norm(loadings, axis=1)
     return resting
 
 

@@ -4,31 +4,40 @@ It is mgcv::gam with s(x, bs = "cr").
 """
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from regspec.basics.arrays import Floats
+from regspec.basics.arrays import Floats, straight_beyond
 from regspec.basics.errors import FitError
 from regspec.numerics.basis import factorise
 from regspec.numerics.least_squares import gaussian, least_squares
-from regspec.numerics.solution import Curve, Solution
+from regspec.numerics.solution import Smooth, Solution
 
 _KNOTS = 10
+
+
+def knots(x: Floats) -> Floats:
+    distinct = np.unique(x)
+    return np.quantile(distinct, np.linspace(0, 1, min(_KNOTS, len(distinct))))
+
+
+def _centred(splines: Any, mean: Floats, x: Floats) -> Floats:
+    return straight_beyond(splines, splines.x[[0, -1]], x) - mean
 
 
 def _splines(name: str, x: Floats) -> tuple[Any, Floats]:
     """The splines that are 1 at one knot and 0 at the others, bar the first, and the integral of f''² over them."""
     from scipy.interpolate import CubicSpline
 
-    distinct = np.unique(x)
-    if len(distinct) < 4:
-        raise FitError(f"{name} has only {len(distinct)} distinct values, too few for a smooth")
-    knots = np.quantile(distinct, np.linspace(0, 1, min(_KNOTS, len(distinct))))
-    splines = CubicSpline(knots, np.eye(len(knots))[:, 1:], bc_type="natural")
+    at = knots(x)
+    if len(at) < 4:
+        raise FitError(f"{name} has only {len(at)} distinct values, too few for a smooth")
+    splines = CubicSpline(at, np.eye(len(at))[:, 1:], bc_type="natural")
     # f'' is linear between knots, so Simpson's rule is exact.
-    points = np.r_[knots[:-1], (knots[:-1] + knots[1:]) / 2, knots[1:]]
-    weights = np.outer([1, 4, 1], np.diff(knots)).ravel() / 6
+    points = np.r_[at[:-1], (at[:-1] + at[1:]) / 2, at[1:]]
+    weights = np.outer([1, 4, 1], np.diff(at)).ravel() / 6
     return splines, splines(points, 2) * np.sqrt(weights)[:, None]
 
 
@@ -66,24 +75,12 @@ def gam(matrix: Floats, y: Floats, weights: Floats | None, intercept: bool, smoo
     lost, half = coordinates - shrink @ coordinates, np.linalg.cholesky(shrink)
     estimates = full.estimates - basis.back @ lost
     # With q shrunk too, the hat values, case measures and sandwiches are those of the penalised fit.
-    penalised = replace(
-        basis,
-        q=basis.q @ half,
-        back=(basis.back @ half)[:p],
-        lengths=basis.lengths[:p],
-        aliased={
-            column: [other for other in others if other < p] for column, others in basis.aliased.items() if column < p
-        },
-    )
-    solution = gaussian(penalised, y, estimates[:p], full.scores + basis.q @ lost, float(np.trace(shrink)))
+    penalised = replace(basis, q=basis.q @ half, back=basis.back @ half)
+    solution = gaussian(penalised, y, estimates, full.scores + basis.q @ lost, float(np.trace(shrink)))
     freedom = np.zeros(len(back))
     freedom[basis.kept] = np.diag(np.linalg.solve(basis.r, shrink @ basis.r))
-    curves, parameters = {}, {}
-    for (name, x), mean, part, own in zip(smooths.items(), means, backs, np.split(freedom, ends[:-1])[1:], strict=True):
-        grid = np.linspace(x.min(), x.max(), 100)
-        loadings = (splines[name][0](grid) - mean) @ part
-        curves[name] = Curve(
-            grid, loadings @ (coordinates - lost), solution.sigma * np.linalg.norm(loadings @ half, axis=1)
-        )
-        parameters[f"edf[{name}]"] = float(own.sum())
-    return replace(solution, smooths=curves, parameters=parameters)
+    fitted, parameters = {}, {}
+    for name, mean, start, end in zip(smooths, means, ends, ends[1:], strict=False):
+        fitted[name] = Smooth(partial(_centred, splines[name][0], mean), slice(start, end))
+        parameters[f"edf[{name}]"] = float(freedom[start:end].sum())
+    return replace(solution, smooths=fitted, parameters=parameters, headline=tuple(parameters))

@@ -24,6 +24,12 @@ _ITERATIONS = 100
 _LINKS = {"cloglog": "CLogLog", "inverse": "InversePower"}
 
 
+def link_named(name: str) -> Any:
+    from statsmodels.genmod.families import links
+
+    return getattr(links, _LINKS.get(name, name.capitalize()))()
+
+
 class SeparationError(FitError):
     def __init__(self, columns: list[int]) -> None:
         super().__init__("the data are separated")
@@ -46,7 +52,7 @@ class Likelihood:
     def distribution(self) -> Any:
         from statsmodels.genmod import families
 
-        link = getattr(families.links, _LINKS.get(self.link, self.link.capitalize()))()
+        link = link_named(self.link)
         with warnings.catch_warnings(action="ignore"):  # about links that can leave the range, which `valid` guards
             if self.family == "negative_binomial":
                 return families.NegativeBinomial(link, alpha=1 / self.theta)
@@ -116,25 +122,29 @@ class Likelihood:
         return [int(column) for column in np.flatnonzero(self.basis.kept)[moved > 1e-6 * moved.max()]]
 
 
-def glm(problem: Likelihood, matrix: Callable[[], Floats]) -> Solution:
+def glm(likelihood: Likelihood, matrix: Callable[[], Floats]) -> Solution:
     """`matrix` builds the design again, for the factorisation at the final weights."""
-    y, weights, family = problem.y, problem.weights, problem.family
+    y, weights, family = likelihood.y, likelihood.weights, likelihood.family
     if np.ptp(y) == 0 and (family == "binomial" or y[0] == 0):
         raise FitError("the outcome is the same in every row")
-    first = replace(problem, family="poisson") if family == "negative_binomial" else problem
-    eta, estimates = first.solve(problem.distribution.link(problem.distribution.starting_mu(y)))
+    first = replace(likelihood, family="poisson") if family == "negative_binomial" else likelihood
+    eta, estimates = first.solve(likelihood.distribution.link(likelihood.distribution.starting_mu(y)))
     if family == "negative_binomial":
-        problem, eta, estimates = _with_theta(problem, eta)
-    mean, working, residuals = problem.working(eta)
-    basis = factorise(matrix(), working, problem.basis.intercept)
+        likelihood, eta, estimates = _with_theta(likelihood, eta)
+    mean, working, residuals = likelihood.working(eta)
+    basis = factorise(matrix(), working, likelihood.basis.intercept)
     scores, df = basis.weigh(residuals), len(y) - basis.rank
-    deviances = np.nan_to_num(problem.distribution.resid_dev(y, mean, var_weights=weights))
+    deviances = np.nan_to_num(likelihood.distribution.resid_dev(y, mean, var_weights=weights))
     estimated = family in ("gamma", "quasipoisson")
     dispersion = (float(scores @ scores) / df if df else NAN) if estimated else 1.0
     deviance = float(deviances @ deviances)
-    likelihood = _log_likelihood(problem, mean, deviance / weights.sum())
+    log_likelihood = _log_likelihood(likelihood, mean, deviance / weights.sum())
     extra = (
-        {"theta": problem.theta} if family == "negative_binomial" else {"dispersion": dispersion} if estimated else {}
+        {"theta": likelihood.theta}
+        if family == "negative_binomial"
+        else {"dispersion": dispersion}
+        if estimated
+        else {}
     )
     return Solution(
         basis=basis,
@@ -149,19 +159,20 @@ def glm(problem: Likelihood, matrix: Callable[[], Floats]) -> Solution:
         df=df if estimated else np.inf,
         deviances=deviances,
         known_scale=None if estimated else 1.0,
-        probabilities=lambda: _probabilities(problem, mean, dispersion),
+        probabilities=lambda: _probabilities(likelihood, mean, dispersion),
         exact=df == 0 or bool(np.abs(y - mean).max() <= 1e-12 * np.abs(y).max()),
-        log_likelihood=likelihood,
-        aic=2 * (basis.rank + len(extra)) - 2 * likelihood,
+        log_likelihood=log_likelihood,
+        aic=2 * (basis.rank + len(extra)) - 2 * log_likelihood,
         parameters=extra | {"deviance": deviance},
+        headline=tuple(extra),
     )
 
 
-def _with_theta(problem: Likelihood, eta: Floats) -> tuple[Likelihood, Floats, Floats]:
+def _with_theta(likelihood: Likelihood, eta: Floats) -> tuple[Likelihood, Floats, Floats]:
     """Alternate between the coefficients and the maximum-likelihood theta, as MASS::glm.nb does."""
     from scipy.optimize import brentq
 
-    y, weights = problem.y, problem.weights
+    y, weights = likelihood.y, likelihood.weights
     values, index = np.unique(y, return_inverse=True)
     totals = np.bincount(index, weights)
 
@@ -171,42 +182,47 @@ def _with_theta(problem: Likelihood, eta: Floats) -> tuple[Likelihood, Floats, F
         return float(totals @ (special.digamma(theta + values) - special.digamma(theta)) + weights @ rest)
 
     for _ in range(_ITERATIONS):
-        mean = problem.working(eta)[0]
+        mean = likelihood.working(eta)[0]
         top = np.log(1e4 * max(mean.mean(), 1))
         if score(top, mean) >= 0:
             raise FitError("the counts are not overdispersed, so theta is infinite", hint="Use family = poisson.")
-        before, problem = problem.theta, replace(problem, theta=np.exp(brentq(score, -20, top, (mean,), xtol=1e-9)))
-        eta, estimates = problem.solve(eta)
-        if abs(np.log(problem.theta / before)) < 1e-6:
-            return problem, eta, estimates
+        before, likelihood = (
+            likelihood.theta,
+            replace(likelihood, theta=np.exp(brentq(score, -20, top, (mean,), xtol=1e-9))),
+        )
+        eta, estimates = likelihood.solve(eta)
+        if abs(np.log(likelihood.theta / before)) < 1e-6:
+            return likelihood, eta, estimates
     raise FitError("the negative binomial's theta did not converge")
 
 
-def _log_likelihood(problem: Likelihood, mean: Floats, scale: float) -> float:
-    y, weights = problem.y, problem.weights
-    if problem.family == "quasipoisson":
+def _log_likelihood(likelihood: Likelihood, mean: Floats, scale: float) -> float:
+    y, weights = likelihood.y, likelihood.weights
+    if likelihood.family == "quasipoisson":
         return NAN
-    if problem.family == "binomial":  # weights count trials
+    if likelihood.family == "binomial":  # weights count trials
         ways = special.gammaln(weights + 1) - special.gammaln(weights * y + 1) - special.gammaln(weights * (1 - y) + 1)
         return float(ways.sum() + weights @ (special.xlogy(y, mean) + special.xlog1py(1 - y, -mean)))
-    return float(weights @ problem.distribution.loglike_obs(y, mean, scale=scale if problem.family == "gamma" else 1))
+    return float(
+        weights @ likelihood.distribution.loglike_obs(y, mean, scale=scale if likelihood.family == "gamma" else 1)
+    )
 
 
-def _probabilities(problem: Likelihood, mean: Floats, dispersion: float) -> tuple[Floats, Floats]:
-    y, theta = problem.y, problem.theta
-    weights = np.ones(len(y)) if problem.sampled else problem.weights
-    if problem.family == "gamma":
+def _probabilities(likelihood: Likelihood, mean: Floats, dispersion: float) -> tuple[Floats, Floats]:
+    y, theta = likelihood.y, likelihood.theta
+    weights = np.ones(len(y)) if likelihood.sampled else likelihood.weights
+    if likelihood.family == "gamma":
         below = special.gammainc(weights / dispersion, weights / dispersion * y / mean)
         return below, below
 
     def at_most(count: Floats) -> Floats:
-        if problem.family == "binomial":
+        if likelihood.family == "binomial":
             inner = special.betainc(np.maximum(weights - count, 1e-9), count + 1, 1 - mean)
-        elif problem.family == "negative_binomial":
+        elif likelihood.family == "negative_binomial":
             inner = special.betainc(theta, count + 1, theta / (theta + mean))
         else:
             inner = special.gammaincc(count + 1, mean)
         return np.where(count < 0, 0, inner)
 
-    count = np.round(y * weights) if problem.family == "binomial" else y
+    count = np.round(y * weights) if likelihood.family == "binomial" else y
     return at_most(count - 1), at_most(count)

@@ -74,6 +74,7 @@ def mixed(start: Solution, groups: Indices, slopes: dict[str, Floats]) -> Soluti
         log_likelihood=likelihood,
         aic=2 * (p + len(first) + 1) - 2 * likelihood,
         parameters={"groups": count} | _components(sigma * np.sqrt(n) * effects.back @ factor, list(slopes), sigma),
+        headline=("group_sd", *(f"slope_sd[{name}]" for name in slopes)),
         notes=() if np.diag(factor).all() else (partly,) if factor.any() else (singular,),
     )
 

@@ -19,10 +19,10 @@ class Shuffles:
     stream: Stream
 
     @staticmethod
-    def of(solution: Solution, stream: Stream) -> "Shuffles":
-        kept = solution.basis.kept
-        lengths = np.linalg.norm(solution.bread[kept], axis=1)
-        directions, effects = solution.bread[kept] / lengths[:, None], solution.estimates[kept] / lengths
+    def of(solution: Solution, values: Floats, loadings: Floats, stream: Stream) -> "Shuffles":
+        """`values` are the estimates to test, and `loadings` their rows of the bread."""
+        lengths = np.linalg.norm(loadings, axis=1)
+        directions, effects = loadings / lengths[:, None], values / lengths
         reduced = np.ascontiguousarray(solution.scores[:, None] + solution.basis.q @ directions.T * effects)
         observed = effects**2 / (solution.scores @ solution.scores)
         return Shuffles(solution.basis.q, directions, reduced / np.linalg.norm(reduced, axis=0), observed, stream)

@@ -12,12 +12,11 @@ from regspec.results import NAN
 
 
 @dataclass(frozen=True)
-class Curve:
-    """A function of one variable, with a pointwise standard error."""
+class Smooth:
+    """One smooth's columns at any values, and the coefficients that go with them."""
 
-    x: Floats
-    y: Floats
-    se: Floats
+    columns: Callable[[Floats], Floats]
+    span: slice
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +49,9 @@ class Solution:
     log_likelihood: float = NAN
     aic: float = NAN
     parameters: dict[str, float] = field(default_factory=dict)
-    smooths: dict[str, Curve] = field(default_factory=dict)
+    # The parameters that a summary shows.
+    headline: tuple[str, ...] = ()
+    smooths: dict[str, Smooth] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
     @cached

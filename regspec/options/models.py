@@ -1,14 +1,16 @@
 """Models, and the options that they share with remedies."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from regspec.basics.phrases import choices
 from regspec.basics.tree import Expr, Name
 from regspec.options.record import Condition, Formula, Record, Term, option
 
 HcType = Literal["HC0", "HC1", "HC2", "HC3", "HC4", "HC5"]
-SeType = Literal[HcType, "CR0", "CR1", "CR1S", "CR2", "CR3", "HAC"]
+CrType = Literal["CR0", "CR1", "CR1S", "CR2", "CR3"]
+SeType = Literal[HcType, CrType, "HAC"]
+CLUSTERED = get_args(CrType)
 Family = Literal["binomial", "poisson", "quasipoisson", "negative_binomial", "gamma", "exponential"]
 Link = Literal["logit", "probit", "cloglog", "log", "identity", "sqrt", "inverse"]
 
@@ -30,9 +32,9 @@ class SeOptions(Record):
     lags: int | None = option("For HAC: the last lag. By default 4(n/100)^(2/9).", None, between=(0, 10_000))
 
     def validate_se(self, kind: str) -> None:
-        if kind.startswith("CR") and not self.cluster:
+        if kind in CLUSTERED and not self.cluster:
             raise self.refuse("type", f"{kind} errors need a cluster", "Add cluster = the column that groups rows.")
-        if self.cluster and not kind.startswith("CR"):
+        if self.cluster and kind not in CLUSTERED:
             raise self.refuse("cluster", f"{kind} errors ignore clusters", "Use CR2, or CR1S to match Stata.")
         if kind == "HAC" and not self.order:
             raise self.refuse("type", "HAC errors need an order", "Add order = the column that holds the time.")

@@ -1,29 +1,17 @@
-"""The remedies."""
+"""The remedies that keep their base's estimator, and the table of all."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import ClassVar, Literal
+from dataclasses import dataclass, replace
+from typing import Literal
 
 from regspec.basics import limits
 from regspec.basics.tree import Expr, Name
-from regspec.options.functions import uses_fit
-from regspec.options.models import Family, FamilyOptions, HcType, SeOptions, SeType
-from regspec.options.record import Condition, Formula, Record, option
-from regspec.results import ORIGINAL
+from regspec.options.estimators import ESTIMATOR_REMEDIES
+from regspec.options.models import CLUSTERED, HcType, SeOptions, SeType
+from regspec.options.record import Condition, Formula, option
+from regspec.options.remedy import Remedy
+from regspec.options.traits import LEAST_SQUARES, Lineage
 
 _REPLICATES = (20, limits.REPLICATES)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Remedy(Record):
-    method: ClassVar[str]
-    base: str = option("The fit to build on.", ORIGINAL)
-    reason: str = option("Why, for the reader.", "")
-
-    @property
-    def needs_fit(self) -> bool:
-        """Whether the remedy learns something from its base's residuals."""
-        return any(uses_fit(expression) for expression in self.expressions())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +20,13 @@ class RobustSe(SeOptions, Remedy):
 
     method = "robust_se"
     type: SeType | None = option("By default CR2 with a cluster, HAC with an order, else HC3.", None)
+
+    def built_on(self, base: Lineage) -> tuple[Remedy, Lineage]:
+        self.require_estimator("sandwich" in base.traits.inference, base, "Use a bootstrap.")
+        kind = self.type or ("HAC" if self.order else "CR2" if self.cluster or base.cluster else "HC3")
+        settled = replace(self, type=kind, cluster=self.cluster or (base.cluster if kind in CLUSTERED else None))
+        settled.validate_se(kind)
+        return settled, replace(base, inference="sandwich", cluster=settled.cluster, serial=kind == "HAC")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +50,16 @@ class Wls(Remedy):
         if self.weights:
             self.needs_one("weights", "variance")
 
+    def built_on(self, base: Lineage) -> tuple[Remedy, Lineage]:
+        self.require_estimator("wls" in base.traits.revisions, base)
+        self.require_fixed_weights(base)
+        self.require_unsampled(base)
+        se = self.se or ("HC3" if self.needs_fit and base.inference == "own" else None)
+        if se:
+            base = replace(base, inference="own" if se == "classical" else "sandwich", cluster=None, serial=False)
+        settled = replace(self, se=se, variance=self.variance or (() if self.weights else (Name("fitted"),)))
+        return settled, replace(base, weights="estimated" if self.needs_fit else "precision")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Bootstrap(Remedy):
@@ -71,6 +76,12 @@ class Bootstrap(Remedy):
         if self.strata and self.resample == "wild":
             raise self.refuse("strata", "a wild bootstrap leaves each row in place, so strata would do nothing")
 
+    def built_on(self, base: Lineage) -> tuple[Remedy, Lineage]:
+        if base.serial:
+            raise self.unsuited("whose rows are serially correlated", "Resampling would break their order.")
+        cluster = self.cluster or base.cluster
+        return replace(self, cluster=cluster), replace(base, inference=self.resample, cluster=cluster)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Permutation(Remedy):
@@ -78,6 +89,12 @@ class Permutation(Remedy):
 
     method = "permutation"
     replicates: int = option("The number of permutations.", 5000, between=_REPLICATES)
+
+    def built_on(self, base: Lineage) -> tuple[Remedy, Lineage]:
+        self.require_estimator("permutation" in base.traits.inference, base)
+        if base.serial:
+            raise self.unsuited("whose rows are serially correlated", "Shuffling would break their order.")
+        return self, replace(base, inference="permutation")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,6 +109,9 @@ class Exclude(Remedy):
         self.needs_one("cases", "where")
         if not self.reason.strip():
             raise self.refuse("reason", "an exclusion needs a reason", 'Add reason = "why these cases are left out".')
+
+    def built_on(self, base: Lineage) -> tuple[Remedy, Lineage]:
+        return self, base
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,6 +129,12 @@ class Transform(Remedy):
     def validate(self) -> None:
         self.needs_one("outcome", "power")
 
+    def built_on(self, base: Lineage) -> tuple[Remedy, Lineage]:
+        self.require_estimator(("boxcox" if self.outcome == "boxcox" else "transform") in base.traits.revisions, base)
+        self.require_plain_outcome(base)
+        self.require_fixed_weights(base)
+        return self, replace(base, transformed=True)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Respecify(Remedy):
@@ -117,76 +143,20 @@ class Respecify(Remedy):
     method = "respecify"
     formula: Formula = option("The new formula, in which . is the same side of the base's.")
 
-
-@dataclass(frozen=True, kw_only=True)
-class Estimator(Remedy):
-    """A remedy that replaces least squares."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Glm(FamilyOptions, Estimator):
-    """A generalised linear model."""
-
-    method = "glm"
-    family: Family = option("The outcome's distribution.")
+    def built_on(self, base: Lineage) -> tuple[Remedy, Lineage]:
+        self.require_estimator("respecify" in base.traits.revisions, base)
+        return self, base
 
 
-@dataclass(frozen=True, kw_only=True)
-class Mixed(Estimator):
-    """A linear mixed model, by REML."""
-
-    method = "mixed"
-    group: Name = option("The column whose groups get their own intercept.")
-    slopes: tuple[Expr, ...] = option("Predictors whose slope also varies by group.", ())
-
-
-@dataclass(frozen=True, kw_only=True)
-class RobustRegression(Estimator):
-    """An M-estimate, which gives large residuals less weight."""
-
-    method = "robust_regression"
-    loss: Literal["huber", "bisquare"] = option("The loss function.", "huber")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Quantile(Estimator):
-    """Regression for the median or another quantile."""
-
-    method = "quantile"
-    tau: float = option("The quantile.", 0.5, between=(0, 1))
-
-
-@dataclass(frozen=True, kw_only=True)
-class Gam(Estimator):
-    """An additive model with penalised smooths."""
-
-    method = "gam"
-    smooth: tuple[Expr, ...] = option("The predictors to fit as smooth curves.")
-
-    def validate(self) -> None:
-        if not self.smooth:
-            raise self.refuse("smooth", "smooth lists no predictor")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Nonlinear(Estimator):
-    """Nonlinear least squares."""
-
-    method = "nonlinear"
-    formula: Formula = option("The outcome and its mean, in ordinary arithmetic.")
-    start: dict[str, float] = option("A starting value for each parameter.")
-
-    def expressions(self) -> Iterator[Expr]:
-        yield from self.formula.operands
-
-    def validate(self) -> None:
-        used = {node.name for node in self.formula.operands[1].walk() if isinstance(node, Name)}
-        if not self.start:
-            raise self.refuse("start", "start names no parameter", "For example start = { a = 1, b = 0.1 }.")
-        if unused := [name for name in self.start if name not in used]:
-            raise self.refuse("start", f"the formula does not use the parameter {unused[0]}")
-
-
-_ALL = (RobustSe, Wls, Bootstrap, Permutation, Exclude, Transform, Respecify)
-_ESTIMATORS = (Glm, Mixed, RobustRegression, Quantile, Gam, Nonlinear)
-REMEDIES: dict[str, type[Remedy]] = {remedy.method: remedy for remedy in (*_ALL, *_ESTIMATORS)}
+_ALL: tuple[type[Remedy], ...] = (
+    RobustSe,
+    Wls,
+    Bootstrap,
+    Permutation,
+    Exclude,
+    Transform,
+    Respecify,
+    *ESTIMATOR_REMEDIES,
+)
+REMEDIES: dict[str, type[Remedy]] = {remedy.method: remedy for remedy in _ALL}
+TRAITS = {traits.name: traits for traits in (LEAST_SQUARES, *(remedy.traits for remedy in ESTIMATOR_REMEDIES))}

@@ -10,7 +10,7 @@ from regspec.options.checks import Check, Independence
 from regspec.options.data import Data, Step
 from regspec.options.models import Model
 from regspec.options.record import Record, option
-from regspec.options.remedies import Remedy
+from regspec.options.remedy import Remedy
 
 FigureName = Literal[
     "fit",

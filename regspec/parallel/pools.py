@@ -61,7 +61,7 @@ class FreshProcesses:
     def map(self, job: Callable[[A], B], pieces: Sequence[A]) -> Iterator[B]:
         import cloudpickle
 
-        with processes(self.count, "regspec.model.draws", "spawn") as pool:
+        with processes(self.count, "regspec.inference.draws", "spawn") as pool:
             # Not pool.map, which cancels what is left on Ctrl-C: Python 3.11 then fails to stop the pool.
             packed = cloudpickle.dumps(job)
             for future in [pool.submit(_run_packed, packed, piece) for piece in pieces]:

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from regspec.model.plan import Revision
-from regspec.remedies import estimators, exclude, form, inference, wls
+from regspec.inference.plan import Revision
+from regspec.options.estimators import ESTIMATOR_REMEDIES
+from regspec.remedies import exclude, form, inference, wls
 from regspec.remedies.context import Context
+from regspec.remedies.estimator import another_estimator
 
-_REMEDIES: dict[str, Callable[[Any, Context], Revision]] = {
+REVISIONS: dict[str, Callable[[Any, Context], Revision]] = {
     "robust_se": inference.robust_se,
     "bootstrap": inference.bootstrap,
     "permutation": inference.permutation,
@@ -15,14 +17,9 @@ _REMEDIES: dict[str, Callable[[Any, Context], Revision]] = {
     "exclude": exclude.exclude,
     "transform": form.transform,
     "respecify": form.respecify,
-    "glm": estimators.glm,
-    "mixed": estimators.mixed,
-    "robust_regression": estimators.robust_regression,
-    "quantile": estimators.quantile,
-    "gam": estimators.gam,
-    "nonlinear": estimators.nonlinear,
+    **{remedy.method: another_estimator for remedy in ESTIMATOR_REMEDIES},
 }
 
 
 def revision(options: Any, context: Context) -> Revision:
-    return _REMEDIES[options.method](options, context)
+    return REVISIONS[options.method](options, context)

@@ -1,14 +1,14 @@
 """What a remedy is given."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from regspec.basics.arrays import Floats
 from regspec.basics.tree import Expr
 from regspec.data.column import Column
-from regspec.data.evaluate import Scope, evaluate
-from regspec.model.plan import Plan
+from regspec.data.evaluate import Scope
+from regspec.inference.plan import Plan
 from regspec.model.regression import Regression
 from regspec.numerics.cases import Cases
 
@@ -36,7 +36,3 @@ class Context:
             return values
 
         return Scope(regression.frame.take(regression.rows), measure).evaluate(node)
-
-    def numbers(self, nodes: tuple[Expr, ...]) -> dict[Expr, Column]:
-        columns = {node: evaluate(node, self.base.frame) for node in nodes}
-        return {node: replace(column, values=column.numbers(node), kind="number") for node, column in columns.items()}

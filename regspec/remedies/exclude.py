@@ -5,7 +5,7 @@ import numpy as np
 from regspec.basics.arrays import Indices
 from regspec.basics.phrases import named, suggestion
 from regspec.data.ledger import Cause
-from regspec.model.plan import Revision
+from regspec.inference.plan import Revision
 from regspec.model.regression import Regression
 from regspec.options.remedies import Exclude
 from regspec.remedies.context import Context
@@ -53,4 +53,6 @@ def _by_id(options: Exclude, context: Context) -> Revision:
 
 
 def _without(rows: Indices, options: Exclude, context: Context, notes: tuple[str, ...] = ()) -> Revision:
+    if not np.isin(context.base.rows, rows).any():
+        return Revision(notes=notes)
     return Revision(lambda base: base.without(np.isin(base.rows, rows), _cause(options, context)), notes=notes)

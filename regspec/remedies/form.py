@@ -3,14 +3,13 @@
 from dataclasses import replace
 
 from regspec.basics.errors import FitError
-from regspec.basics.tree import DOT, Call, Expr, Number, Unary, binary, substituted
+from regspec.basics.tree import Call, Expr, Number, Unary, binary
 from regspec.data.evaluate import evaluate
+from regspec.inference.plan import Revision
 from regspec.language.formula import expand
 from regspec.model.outcome import Outcome
-from regspec.model.plan import Revision
 from regspec.model.regression import Regression
 from regspec.numerics import boxcox
-from regspec.options.record import Record
 from regspec.options.remedies import Respecify, Transform
 from regspec.remedies.context import Context
 
@@ -46,19 +45,9 @@ def _powered(name: Expr, power: float) -> Expr:
     return binary(name, "^", Number(power)) if power > 0 else Unary("-", binary(name, "^", Unary("-", Number(-power))))
 
 
-def new_outcome(left: Expr, options: Record, base: Regression) -> Outcome:
-    """The outcome of a formula in which a dot is the base's."""
-    if left in (DOT, base.outcome.expression) and (left == DOT or base.outcome.power is None):
-        return base.outcome
-    if base.outcome.power is not None and DOT in left.walk():
-        raise options.refuse("formula", "a Box-Cox outcome cannot be transformed again")
-    expression = substituted(left, DOT, base.outcome.expression)
-    return Outcome(expression, evaluate(expression, base.frame)).as_numbers(base.rows, None, options.at, False)
-
-
 def respecify(options: Respecify, context: Context) -> Revision:
     base, (left, side) = context.base, options.formula.operands
-    outcome, terms = new_outcome(left, options, base), expand(side, base.terms)
+    outcome, terms = base.outcome.updated(left, base.frame, base.rows, options), expand(side, base.terms)
     if outcome.expression in terms.variables:
         raise options.refuse("formula", f"{outcome.expression} is both the outcome and a predictor")
     variables = {name: base.variables.get(name) or evaluate(name, base.frame) for name in terms.variables}

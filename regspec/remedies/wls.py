@@ -9,11 +9,11 @@ from regspec.basics.tree import Expr, Name
 from regspec.data.column import Column
 from regspec.data.evaluate import evaluate
 from regspec.data.ledger import Cause
+from regspec.fits.build import read_weights
+from regspec.inference.plan import Revision
+from regspec.inference.sandwiches import method_of
 from regspec.language.formula import Terms
-from regspec.model.build import read_weights
-from regspec.model.plan import Revise, Revision
-from regspec.model.regression import Regression, Spread
-from regspec.model.sandwiches import errors_of
+from regspec.model.regression import Regression, Revise, Spread
 from regspec.options.models import SeOptions
 from regspec.options.remedies import Wls
 from regspec.remedies.context import Context
@@ -21,9 +21,9 @@ from regspec.remedies.context import Context
 
 def wls(options: Wls, context: Context) -> Revision:
     revise = _given(options.weights, context) if options.weights else _estimated(options, context)
-    errors = errors_of(options.se, SeOptions(), context.base.frame) if options.se else None
+    method = method_of(options.se, SeOptions(), context.base.frame) if options.se else None
     notes = ("These weights multiply those of its base.",) if context.base.weights is not None else ()
-    return Revision(revise, errors, selects=bool(options.weights) and options.needs_fit, notes=notes)
+    return Revision(revise, method, selects=bool(options.weights) and options.needs_fit, notes=notes)
 
 
 def _given(expression: Expr, context: Context) -> Revise:

@@ -3,16 +3,17 @@
 import math
 from dataclasses import dataclass
 
-from regspec.results import ORIGINAL, Coefficient, Results
+from regspec.results import ORIGINAL, QuantityResult, Results
 
 
 @dataclass(frozen=True)
 class Block:
     column: str
     # By fit. Shifts are from the first.
-    rows: dict[str, Coefficient]
+    rows: dict[str, QuantityResult]
     # Why it stands apart from the original's, if it does.
     units: str
+    rescaled: bool
     # What the exponential of an estimate is called, if users expect to see that.
     ratio: str | None
     reading: str
@@ -22,18 +23,17 @@ def blocks(results: Results) -> list[Block]:
     """Those that a claim names come first."""
     claimed = [claim.column for claim in results.claims]
     columns = dict.fromkeys([*claimed, *(column for fit in results.fits.values() for column in fit.focus)])
-    grouped: dict[tuple[str, str], dict[str, Coefficient]] = {}
+    grouped: dict[tuple[str, str], dict[str, QuantityResult]] = {}
     for column in columns:
         for name, fit in results.fits.items():
-            if (one := fit.coefficients.get(column)) and not math.isnan(one.estimate):
+            if (one := fit.quantities.get(column)) and not math.isnan(one.estimate):
                 grouped.setdefault((column, one.comparable_with or name), {})[name] = one
     found, original = [], results.fits[ORIGINAL]
     for (column, name), rows in grouped.items():
         first = results.fits[name]
-        units = (
-            f"on the scale of {first.scale}" if first.scale != original.scale and first.method != "nonlinear" else ""
-        )
-        if not units and name != ORIGINAL and column in original.coefficients:
+        rescaled = first.scale != original.scale and bool(first.terms or first.has_intercept)
+        units = f"on the scale of {first.scale}" if rescaled else ""
+        if not units and name != ORIGINAL and column in original.quantities:
             units = "with another meaning, as the terms around it differ"
-        found.append(Block(column, rows, units, first.ratio, first.readings.get(column, "")))
+        found.append(Block(column, rows, units, rescaled, first.ratio, first.readings.get(column, "")))
     return found

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from regspec.basics.arrays import Floats, Indices, blocks, largest
-from regspec.model.fitted import Fitted
+from regspec.fits.fitted import Fitted
 from regspec.render.table import FORMULA_START, PLAIN_NUMBER, Table, to_csv
 
 ALL_UP_TO, OTHERWISE, _MANY = 100_000, 1000, 500_000
@@ -17,13 +17,13 @@ _MEASURES = ("fitted", "residual", "rstandard", "rstudent", "hat", "cook", "dffi
 
 def table(fit: Fitted, rows: Indices, single: bool = False) -> pa.Table:
     """`single` gives DFBETA and DFBETAS seven digits, which halves a table of millions of them."""
-    cases, judged, names = fit.cases.at(rows), fit.unscaled.at(rows), fit.regression.names
+    cases, judged, names = fit.cases.at(rows), fit.unscaled.at(rows), fit.regression.reported
     with np.errstate(all="ignore"):
         columns = {name: getattr(judged if name in ("rstandard", "rstudent") else cases, name) for name in _MEASURES}
         for measure, values in (("dfbeta", cases.dfbeta), ("dfbetas", cases.dfbetas())):
             values = values.astype(np.float32) if single and _fit_single(values) else values
-            columns |= {f"{measure}[{name}]": column for name, column in zip(names, values, strict=True)}
-    defined = columns if fit.regression.estimator.has_case_measures else _MEASURES[:2]
+            columns |= {f"{measure}[{name}]": column for name, column in zip(names, values, strict=False)}
+    defined = columns if fit.regression.traits.case_measures else _MEASURES[:2]
     arrays = {
         name: pa.array(values, mask=~np.isfinite(values) | (name not in defined)) for name, values in columns.items()
     }
@@ -38,7 +38,7 @@ def _fit_single(values: Floats) -> bool:
 def to_cases_csv(fit: Fitted) -> bytes:
     rows = fit.each_case
     if len(rows) > ALL_UP_TO:
-        sizes = fit.cases.cook if fit.regression.estimator.has_case_measures else np.abs(fit.solution.residual)
+        sizes = fit.cases.cook if fit.regression.traits.case_measures else np.abs(fit.solution.residual)
         rows = rows[largest(sizes[rows], OTHERWISE)]
     found = table(fit, rows, single=len(rows) * len(fit.regression.names) > _MANY)
     ids = found["id"].cast(pa.string())

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from regspec.basics.phrases import rounded
 from regspec.render.table import Table, markdown_text, to_markdown
 from regspec.render.words import interval, shift_text
-from regspec.results import Coefficient
+from regspec.results import QuantityResult
 from regspec.results.changes import Diff, Moved
 
 _MOST_ROWS = 40
@@ -46,7 +46,7 @@ def sections(diff: Diff) -> list[Section]:
 
 
 def _estimates(moved: list[Moved]) -> Table:
-    def text(one: Coefficient | None, like: Coefficient | None) -> str:
+    def text(one: QuantityResult | None, like: QuantityResult | None) -> str:
         if one is None:
             return "–"
         estimate, low, high = interval(one, like if like and like.meaning == one.meaning else None)

@@ -6,8 +6,8 @@ from regspec.basics.arrays import Floats, blocks
 from regspec.data.column import Column
 from regspec.data.evaluate import evaluate
 from regspec.data.factors import as_factor
-from regspec.model.build import underlying
-from regspec.model.fitted import Fitted
+from regspec.fits.build import underlying
+from regspec.fits.fitted import Fitted
 from regspec.render.table import Cell, Table
 
 

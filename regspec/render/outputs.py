@@ -5,7 +5,7 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 
 import numpy as np
 
-from regspec.interpreter.analysis import Analysis
+from regspec.fits.analysis import Analysis
 from regspec.parallel.work import Work
 from regspec.render import cases_table, descriptives, table, tables
 from regspec.render.figures import paint

@@ -11,7 +11,7 @@ from markupsafe import Markup
 from regspec.basics.phrases import counted, listed, rounded
 from regspec.data import spellings
 from regspec.data.column import Column
-from regspec.interpreter.analysis import Analysis
+from regspec.fits.analysis import Analysis
 from regspec.options.checks import Argued
 from regspec.options.functions import columns_in
 from regspec.render import tables, words

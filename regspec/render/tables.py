@@ -5,7 +5,7 @@ import math
 from regspec.basics.phrases import p_value, rounded
 from regspec.render.table import Cell, Table
 from regspec.render.words import interval, level, scaled
-from regspec.results import Coefficient, Results
+from regspec.results import QuantityResult, Results
 
 _FIELDS = ("estimate", "se", "statistic", "df", "p", "low", "high", "shift")
 
@@ -14,7 +14,7 @@ def coefficients(results: Results) -> Table:
     rows: list[list[Cell]] = [
         [name, column, *(getattr(one, field) for field in _FIELDS), one.comparable_with]
         for name, fit in results.fits.items()
-        for column, one in fit.coefficients.items()
+        for column, one in fit.quantities.items()
     ]
     return Table(["fit", "column", *_FIELDS, "comparable_with"], rows)
 
@@ -55,11 +55,11 @@ def comparison(results: Results) -> Table:
     """As journals print it: a column for each fit, with each estimate above its interval."""
     fits = {name: fit for name, fit in results.fits.items() if not fit.error}
     body: list[list[Cell]] = []
-    for column in dict.fromkeys(column for fit in fits.values() for column in fit.coefficients):
+    for column in dict.fromkeys(column for fit in fits.values() for column in fit.quantities):
         # Comparable estimates are rounded alike.
         cells = [
-            _cells(one, fits[one.comparable_with or name].coefficients[column], fit.ratio)
-            if (one := fit.coefficients.get(column))
+            _cells(one, fits[one.comparable_with or name].quantities[column], fit.ratio)
+            if (one := fit.quantities.get(column))
             else ("", "")
             for name, fit in fits.items()
         ]
@@ -74,7 +74,7 @@ def comparison(results: Results) -> Table:
     return Table(["", *fits], body, footer, f"Estimates, with {level(results)} confidence intervals in brackets.")
 
 
-def _cells(one: Coefficient, like: Coefficient, ratio: str | None) -> tuple[str, str]:
+def _cells(one: QuantityResult, like: QuantityResult, ratio: str | None) -> tuple[str, str]:
     if math.isnan(one.estimate):
         return "not estimable", ""
     shown = scaled(one, ratio)

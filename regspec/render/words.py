@@ -1,18 +1,19 @@
 """Results in words, shared by the terminal, the report and the write-up."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 from regspec.basics.phrases import counted, listed, named, p_value, rounded
 from regspec.render.blocks import Block
-from regspec.results import ORIGINAL, ClaimResult, Coefficient, FitResult, Results, Test
+from regspec.results import ORIGINAL, ClaimResult, FitResult, QuantityResult, Results, Test, Uncertainty
 
 
 def level(results: Results) -> str:
     return f"{results.confidence * 100:g}%"
 
 
-def scaled(one: Coefficient, ratio: str | None) -> Coefficient:
+def scaled(one: QuantityResult, ratio: str | None) -> QuantityResult:
     """As a ratio, where users expect one."""
     if not ratio:
         return one
@@ -20,7 +21,7 @@ def scaled(one: Coefficient, ratio: str | None) -> Coefficient:
     return replace(one, estimate=estimate, low=low, high=high)
 
 
-def interval(one: Coefficient, like: Coefficient | None = None) -> tuple[str, str, str]:
+def interval(one: QuantityResult, like: QuantityResult | None = None) -> tuple[str, str, str]:
     """The estimate and its limits, to the place that shows two or three digits of the width of `like`."""
     like = like or one
     width = like.high - like.low
@@ -46,46 +47,56 @@ def test_text(test: Test) -> str:
     return f"{name} = {test.statistic:,.2f}, {p_value(test.p)}"
 
 
+def has_own_errors(fit: FitResult) -> bool:
+    return fit.uncertainty is None or fit.uncertainty.kind == "model"
+
+
 def errors_text(fit: FitResult) -> str:
-    kind, by, column = fit.errors.partition(" by ")
-    return fit.errors if kind.endswith(("bootstrap", "permutation")) else f"{kind} errors{by}{column}"
+    how = fit.uncertainty or Uncertainty("model")
+    if how.kind in ("bootstrap", "permutation"):
+        return how.label
+    return f"{how.variant or 'classical'} errors" + (f" by {how.by}" if how.by else "")
 
 
 def what_fit_does(name: str, results: Results) -> str:
     """How a fit differs from its base, or for a named model what it is."""
     fit = results.fits[name]
-    base = results.fits.get(fit.base or "", FitResult(""))
     if fit.error:
         return f"failed: {fit.error}"
-    parts = [fit.formula] if fit.formula != base.formula else []
-    if fit.method == "wls" or (fit.estimator != base.estimator and fit.method in ("robust_regression", "quantile")):
-        parts.append(fit.estimator)
-    if fit.method == "exclude":
-        ids = [case for entry in fit.dropped for case in entry.ids]
-        parts.append(f"without {named('case', ids)}" if ids else "no case meets its condition")
-    if fit.errors != (base.errors or "classical") or not parts:
+    base = results.fits.get(fit.base or "", FitResult("", uncertainty=Uncertainty("model")))
+    parts = list(_differences(fit, base))
+    if fit.uncertainty != base.uncertainty or not parts:
         parts.append(errors_text(fit))
-    parts += [f"{key} {rounded(value)}" for key, value in fit.parameters.items() if _shown(key, value) and fit.checks]
-    if "lambda" in fit.parameters and not math.isnan(fit.parameters["lambda_low"] + fit.parameters["lambda_high"]):
-        parts.append(
-            f"lambda from {rounded(fit.parameters['lambda_low'], 2)} to {rounded(fit.parameters['lambda_high'], 2)}"
-        )
-    if fit.against_base and not math.isnan(fit.against_base.p):
-        parts.append(f"against {fit.base} {test_text(fit.against_base)}" + " (classical)" * (fit.errors != "classical"))
-    if (rival := fit.aic_comparable_with) and rival != name and fit.formula != base.formula:
-        change = fit.aic_original_scale - results.fits[rival].aic_original_scale
-        parts.append(f"AIC {abs(change):,.1f} {'above' if change > 0 else 'below'} {rival}")
+    parts += [*_parameters(fit), *_against_others(name, base, results)]
     return (f"on {fit.base}: " if fit.base not in (None, ORIGINAL) else "") + "; ".join(parts)
 
 
-def _shown(parameter: str, value: float) -> bool:
-    return math.isfinite(value) and parameter.partition("[")[0] in (
-        "theta",
-        "dispersion",
-        "group_sd",
-        "slope_sd",
-        "edf",
-    )
+def _differences(fit: FitResult, base: FitResult) -> Iterator[str]:
+    if fit.formula != base.formula:
+        yield fit.formula
+    if fit.method == "wls" or (fit.estimator != base.estimator and fit.formula == base.formula):
+        yield fit.estimator
+    if fit.method == "exclude":
+        ids = [case for entry in fit.dropped for case in entry.ids]
+        yield f"without {named('case', ids)}" if ids else "no case meets its condition"
+
+
+def _parameters(fit: FitResult) -> Iterator[str]:
+    for name in fit.headline:
+        if math.isfinite(fit.parameters[name]):
+            yield f"{name} {rounded(fit.parameters[name])}"
+    low, high = (fit.parameters.get(name, math.nan) for name in ("lambda_low", "lambda_high"))
+    if not math.isnan(low + high):
+        yield f"lambda from {rounded(low, 2)} to {rounded(high, 2)}"
+
+
+def _against_others(name: str, base: FitResult, results: Results) -> Iterator[str]:
+    fit = results.fits[name]
+    if fit.against_base and not math.isnan(fit.against_base.p):
+        yield f"against {fit.base} {test_text(fit.against_base)}" + ("" if has_own_errors(fit) else " (classical)")
+    if (rival := fit.aic_comparable_with) and rival != name and fit.formula != base.formula:
+        change = fit.aic_original_scale - results.fits[rival].aic_original_scale
+        yield f"AIC {abs(change):,.1f} {'above' if change > 0 else 'below'} {rival}"
 
 
 def answering(check: str, model: str, results: Results) -> dict[str, list[str]]:
@@ -117,7 +128,7 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:].rstrip(".") + "."
 
 
-def side(one: Coefficient) -> int | None:
+def side(one: QuantityResult) -> int | None:
     """Whether the interval lies above zero, below it or across it. None if there is no interval."""
     return (one.low > 0) - (one.high < 0) if math.isfinite(one.low) else None
 
@@ -133,7 +144,7 @@ def dissenting(block: Block) -> dict[str, list[str]]:
 
 def r_squared_name(fit: FitResult) -> str:
     """Without an intercept, it is measured from zero and not from the mean."""
-    return "R²" if "(Intercept)" in fit.coefficients else "uncentred R²"
+    return "R²" if fit.has_intercept else "uncentred R²"
 
 
 def block_text(block: Block, results: Results) -> str:

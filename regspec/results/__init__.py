@@ -4,7 +4,7 @@ import json
 import math
 import types
 from dataclasses import dataclass, field, fields, is_dataclass
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal, Union, get_args, get_origin
 
 FORMAT = 1
 ORIGINAL = "original"
@@ -61,10 +61,16 @@ class CheckResult:
     terms: dict[str, dict[str, float]] = field(default_factory=dict)
     sizes: dict[str, float] = field(default_factory=dict)
     flagged: dict[str, list[str]] = field(default_factory=dict)
+    # The level of its tests.
+    alpha: float = NAN
+    # The author's argument, where no test exists.
+    statement: str | None = None
 
 
 @dataclass(frozen=True)
-class Coefficient:
+class QuantityResult:
+    """A coefficient, or any other number that a fit estimates."""
+
     estimate: float = NAN
     se: float = NAN
     statistic: float = NAN
@@ -78,6 +84,46 @@ class Coefficient:
     comparable_with: str | None = None
     # Equal digests, in any two runs, mean the same scale and the same powers and interactions around the column.
     meaning: str = ""
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """What a fit's coefficients are changes in."""
+
+    # What that rises with. Fits of one origin agree on what a sign means.
+    origin: str
+    # What the exponential of a coefficient is a ratio of, if the scale is a natural log.
+    log_of: str | None = None
+    link: str | None = None
+    # NaN for a mean.
+    quantile: float = NAN
+
+
+@dataclass(frozen=True)
+class Uncertainty:
+    """Where a fit's intervals and p-values come from."""
+
+    kind: Literal["model", "heteroscedastic", "clustered", "serial", "bootstrap", "permutation"]
+    # The type of a sandwich, or of a bootstrap's interval.
+    variant: str | None = None
+    # The column that holds the clusters or the order.
+    by: str | None = None
+    resample: str | None = None
+    replicates: int | None = None
+
+    @property
+    def label(self) -> str:
+        by = f" by {self.by}" if self.by else ""
+        if self.kind == "bootstrap":
+            scheme = {"residuals": "residual ", "wild": "wild "}.get(str(self.resample), "")
+            return f"{'BCa' if self.variant == 'bca' else self.variant} {scheme}bootstrap{by}"
+        return {"model": "classical", "permutation": "permutation"}.get(self.kind, f"{self.variant}{by}")
+
+
+@dataclass(frozen=True)
+class TermParts:
+    variables: list[str]
+    columns: list[str]
 
 
 @dataclass(frozen=True)
@@ -108,11 +154,27 @@ class FitResult:
     f_test: Test = Test()
     against_base: Test | None = None
     parameters: dict[str, float] = field(default_factory=dict)
-    coefficients: dict[str, Coefficient] = field(default_factory=dict)
+    coefficients: dict[str, QuantityResult] = field(default_factory=dict)
     readings: dict[str, str] = field(default_factory=dict)
     joint_tests: dict[str, Test] = field(default_factory=dict)
     checks: dict[str, CheckResult] = field(default_factory=dict)
     answers: dict[str, Answer] = field(default_factory=dict)
+    # The facts behind the words in `estimator`, `scale`, `errors` and `terms`.
+    estimated_by: str | None = None
+    scaling: Scaling | None = None
+    uncertainty: Uncertainty | None = None
+    term_parts: dict[str, TermParts] = field(default_factory=dict)
+    # The parameters that a summary shows.
+    headline: list[str] = field(default_factory=list)
+
+    @property
+    def quantities(self) -> dict[str, QuantityResult]:
+        """Everything that the fit estimates, by the name that claims and tables give it."""
+        return self.coefficients
+
+    @property
+    def has_intercept(self) -> bool:
+        return INTERCEPT in self.coefficients
 
 
 @dataclass(frozen=True)
@@ -197,7 +259,7 @@ def typed(kind: Any, value: Any) -> Any:
     if value is None:
         return NAN if kind is float else None
     origin, arguments = get_origin(kind), get_args(kind)
-    if origin is types.UnionType:
+    if origin in (types.UnionType, Union):
         return typed(arguments[0], value)
     if origin is dict:
         return {key: typed(arguments[1], item) for key, item in value.items()}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from regspec.results import NAN, Coefficient
+from regspec.results import NAN, QuantityResult
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,8 @@ class Part:
 class Moved:
     fit: str
     column: str
-    before: Coefficient | None
-    after: Coefficient | None
+    before: QuantityResult | None
+    after: QuantityResult | None
     # After less before, and that in the earlier standard errors. Neither exists unless the two are comparable.
     change: float = NAN
     shift: float = NAN

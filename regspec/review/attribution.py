@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from regspec.basics.errors import Problems, RegspecError
 from regspec.basics.lazy import cached
 from regspec.language.chains import in_order, settle_remedies
-from regspec.options.remedies import Remedy
+from regspec.options.remedy import Remedy
 from regspec.options.spec import Spec
 from regspec.results.changes import Part
 from regspec.review.sides import Side

@@ -8,7 +8,7 @@ from regspec.options.data import Let
 from regspec.options.functions import columns_in
 from regspec.options.spec import Spec
 from regspec.render.words import interval
-from regspec.results import FORMAT, ORIGINAL, Coefficient, LedgerEntry, Results
+from regspec.results import FORMAT, ORIGINAL, LedgerEntry, QuantityResult, Results
 from regspec.results.changes import Change, Diff, Moved
 from regspec.review.attribution import Replay
 from regspec.review.sides import Side
@@ -72,7 +72,7 @@ def _estimates(before: Results, after: Results, replay: Replay) -> Iterator[Move
         [*claimed, *(column for fits in both for fit in fits.values() for column in fit.focus)]
     ):
         for fit in after.fits | before.fits:
-            new, old = (fits[fit].coefficients.get(column) if fit in fits else None for fits in both)
+            new, old = (fits[fit].quantities.get(column) if fit in fits else None for fits in both)
             new, old = (one if one and not math.isnan(one.estimate) else None for one in (new, old))
             if old and new and old.meaning == new.meaning:
                 change = new.estimate - old.estimate
@@ -87,7 +87,7 @@ def _estimates(before: Results, after: Results, replay: Replay) -> Iterator[Move
 
 
 def _movement(one: Moved) -> str | None:
-    def text(side: Coefficient | None) -> str:
+    def text(side: QuantityResult | None) -> str:
         return (
             "none"
             if side is None

@@ -7,7 +7,8 @@ from regspec.basics.phrases import listed, named
 from regspec.language import printer
 from regspec.options.data import Step
 from regspec.options.record import Record
-from regspec.options.remedies import Exclude, Remedy
+from regspec.options.remedies import Exclude
+from regspec.options.remedy import Remedy
 from regspec.options.spec import Spec
 from regspec.results import ORIGINAL, FitResult, Results
 
@@ -82,10 +83,11 @@ def _formula(what: str, old: FitResult, new: FitResult) -> Iterator[str]:
     if old.outcome != new.outcome:
         yield f"{what}: outcome changed from {old.outcome} to {new.outcome}"
     for fit, other, verb in ((new, old, "added"), (old, new, "removed")):
-        known = {frozenset(term.split(":")) for term in other.terms}
-        if terms := [term for term in fit.terms if frozenset(term.split(":")) not in known]:
+        known = [set(parts.variables) for parts in other.term_parts.values()]
+        reordered = [term for term, parts in fit.term_parts.items() if set(parts.variables) in known]
+        if terms := [term for term in fit.terms if term not in other.terms and term not in reordered]:
             yield f"{what}: {named('term', terms)} {verb}"
-        if "(Intercept)" in fit.coefficients and "(Intercept)" not in other.coefficients:
+        if fit.has_intercept and not other.has_intercept:
             yield f"{what}: intercept {verb}"
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from regspec.basics.phrases import exact
 from regspec.data.sample import Sample
-from regspec.interpreter import claims
-from regspec.interpreter.analysis import Analysis
+from regspec.fits.analysis import Analysis
+from regspec.judge import claims
 from regspec.language.chains import in_order
 from regspec.parallel.work import Work
 from regspec.render.words import what_fit_does
@@ -63,10 +63,8 @@ def _fits(analysis: Analysis) -> Iterator[str]:
 def _claims(analysis: Analysis) -> Iterator[str]:
     fits = analysis.results.fits
     for claim, found in zip(analysis.spec.claims, analysis.results.claims, strict=True):
-        limit = claims.bound(
-            claim, analysis.spec, {name: list(fit.coefficients) for name, fit in fits.items() if not fit.error}
-        )
-        places = vector(list(fits[name].coefficients).index(limit.column) + 1.0 for name in found.tested_in)
+        limit = claims.bound(claim, analysis.spec, {name: fit.plan.regression for name, fit in analysis.fits.items()})
+        places = vector(list(fits[name].coefficients).index(limit.label) + 1.0 for name in found.tested_in)
         test = f"table$low[row] > {exact(limit.value)}" if limit.above else f"table$high[row] < {exact(limit.value)}"
         yield f"holds <- mapply(function(table, row) {test}, coefficients[{vector(found.tested_in)}], {places})"
         yield f'cat({text(found.claim)}, if (length(holds) && all(holds)) "holds" else "fails", "\\n")'

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from regspec.checks.additivity import pairs
-from regspec.interpreter.analysis import Analysis
+from regspec.fits.analysis import Analysis
 from regspec.options.checks import Additivity, Independence, Variance
 from regspec.rscript.expressions import name, text
 from regspec.rscript.fits import side_code, variable_code
@@ -11,7 +11,7 @@ from regspec.rscript.fits import side_code, variable_code
 
 def lines(analysis: Analysis, fit: str) -> Iterator[str]:
     fitted, results = analysis.fits[fit].fitted, analysis.results.fits[fit].checks
-    if not analysis.fits[fit].refit or fitted.kind != "linear" or fitted.regression.weight_type == "sampling":
+    if not analysis.fits[fit].refit or not fitted.traits.linear or fitted.regression.weight_type == "sampling":
         return
     regression, options, m, d = fitted.regression, analysis.spec.checks_for(fit), f"m_{fit}", f"d_{fit}"
     e, predictors = f"weighted.residuals({m})", f"model.matrix({m})[, {'-1' if regression.terms.intercept else 'TRUE'}]"

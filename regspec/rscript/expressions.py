@@ -165,26 +165,27 @@ class Translator:
                 least = given.get("min_valid", Number(len(node.arguments)))
                 statistic = "rowMeans" if function == "row_mean" else "rowSums"
                 return f"across({statistic}, {least}, {', '.join(map(self.number, node.arguments))})"
-            case "is_missing":
-                return f"is.na({self.value(x)})"
-            case "I":
-                return f"I({self.value(x)})"
+            case "is_missing" | "I":
+                return f"{'I' if function == 'I' else 'is.na'}({self.value(x)})"
             case "year" | "month":
                 return f"calendar({self.value(x)}, {text('%Y' if function == 'year' else '%m')})"
             case "number" | "date" | "factor":
                 return self.recoded(node, x)
             case "cut":
-                labels, closed = self.column(node).levels, given.get("closed", Text("left"))
-                breaks = given["breaks"].children if isinstance(given["breaks"], Items) else (given["breaks"],)
-                ends = [f"days({text(one.value)})" if isinstance(one, Text) else exact(constant(one)) for one in breaks]
-                ends = ["-Inf", *(end for end in ends if "Inf" not in end), "Inf"]
-                names = [
-                    one.value if isinstance(one, Text) else one.label for one in given.get("labels", Items(())).children
-                ] or labels
-                right = str("right" in str(closed)).upper()
-                return f"cut({self.number(x)}, c({', '.join(ends)}), {vector(names)}, right = {right})"
+                return self.cut(node, given)
         rest = "".join(f", {key} = {self.number(one)}" for key, one in given.items() if key != "x")
         return f"{'splines::' * (function in ('ns', 'bs'))}{function}({self.number(x)}{rest})"
+
+    def cut(self, node: Call, given: dict[str, Expr]) -> str:
+        labels, closed = self.column(node).levels, given.get("closed", Text("left"))
+        breaks = given["breaks"].children if isinstance(given["breaks"], Items) else (given["breaks"],)
+        ends = [f"days({text(one.value)})" if isinstance(one, Text) else exact(constant(one)) for one in breaks]
+        ends = ["-Inf", *(end for end in ends if "Inf" not in end), "Inf"]
+        names = [
+            one.value if isinstance(one, Text) else one.label for one in given.get("labels", Items(())).children
+        ] or labels
+        right = str("right" in str(closed)).upper()
+        return f"cut({self.number(given['x'])}, c({', '.join(ends)}), {vector(names)}, right = {right})"
 
     def by_column(self, function: str, given: dict[str, Expr]) -> str:
         by = given.get("by", Items(()))

@@ -7,20 +7,21 @@ import numpy as np
 
 from regspec.basics.phrases import exact
 from regspec.basics.tree import Expr, Name
-from regspec.interpreter.analysis import Analysis
+from regspec.fits.analysis import Analysis
+from regspec.fits.build import underlying
+from regspec.inference import sandwiches
+from regspec.inference.bootstrap import Bootstrapped
+from regspec.inference.permutation import Permuted
 from regspec.language.formula import Term
-from regspec.model import estimators, sandwiches
-from regspec.model.build import underlying
-from regspec.model.families import Glm
+from regspec.model.r_call import RCall
 from regspec.model.regression import Regression
-from regspec.model.resampled import Bootstrapped, Permuted
 from regspec.options import remedies as r
 from regspec.options.functions import columns_in, uses_other_rows
 from regspec.options.models import Model
+from regspec.options.remedy import Remedy
 from regspec.rscript.expressions import Translator, name, text, vector
 
 _INTERVALS = {"bca": "bca", "percentile": "perc", "basic": "basic", "normal": "norm"}
-_FAMILIES = {"gamma": "Gamma"}
 
 
 @dataclass
@@ -53,7 +54,7 @@ class Fits:
             rows = f"rep(seq_len(nrow({d})), {d}$.weight)" if model.weight_type == "frequency" else f"{d}$.weight > 0"
             yield f"{d} <- {d}[{rows}, ]"
 
-    def _remedy_rows(self, fit: str, remedy: r.Remedy) -> Iterator[str]:
+    def _remedy_rows(self, fit: str, remedy: Remedy) -> Iterator[str]:
         base, d, frame = self.owner[remedy.base], f"d_{fit}", self.analysis.fits[fit].plan.regression.frame
         translate, before = Translator(frame, f"m_{base}"), self.analysis.fits[base].plan.regression
         yield f"{d} <- d_{base}"
@@ -91,15 +92,15 @@ class Fits:
             if outcome.power is not None and self.analysis.fits[fit].plan.profile:
                 yield f"lambda_{fit} <- car::powerTransform(m_{self.owner[spec.remedies[fit].base]})$lambda"
                 value = f"car::bcPower({value}, lambda_{fit})"
-            if not (base and base.outcome is outcome):
+            if not (base and base.outcome.same_as(outcome)):
                 yield f"{d}$.outcome <- with({d}, {value})"
 
     def _swaps_outcome(self) -> bool:
         """A residual bootstrap needs the outcome in a column of its own."""
         return any(getattr(remedy, "resample", "cases") != "cases" for remedy in self.analysis.spec.remedies.values())
 
-    def _procedure(self, fit: str, regression: Regression, remedy: r.Remedy | None) -> Iterator[str]:
-        call = self.call(regression)
+    def _procedure(self, fit: str, regression: Regression, remedy: Remedy | None) -> Iterator[str]:
+        call = self.call(regression).call
         if isinstance(remedy, r.Wls) and regression.spread:
             spread, first = regression.spread, f"fit_{self.owner[remedy.base]}(d)"
             on = f", model.matrix(~ {side_code(spread.terms.terms, regression)}, d)" if spread.terms else ""
@@ -108,54 +109,12 @@ class Fits:
         else:
             yield f"fit_{fit} <- function(d) {call}\nm_{fit} <- fit_{fit}(d_{fit})"
 
-    def call(self, regression: Regression) -> str:
-        estimator, translate = regression.estimator, Translator(regression.frame)
-        left = ".outcome" if self._swaps_outcome() else _outcome(regression)
-        side = ("" if regression.terms.intercept else "0 + ") + side_code(regression.terms.terms, regression)
-        codings = {
-            variable_code(one, regression): regression.variables[one].coding for one in regression.terms.variables
-        }
-        contrasts = ", ".join(f'{one} = "contr.{coding}"' for one, coding in codings.items() if coding != "treatment")
-        rest = (
-            "data = d"
-            + ", weights = .weight" * (regression.weights is not None)
-            + f", contrasts = list({contrasts})" * bool(contrasts)
-        )
-        match estimator:
-            case Glm():
-                side += f" + offset({translate.number(estimator.offset[0])})" if estimator.offset else ""
-                if estimator.family == "exponential":
-                    observed = f", {translate.number(estimator.observed[0])}" if estimator.observed else ""
-                    return f'survival::survreg(survival::Surv({left}{observed}) ~ {side}, {rest}, dist = "exponential")'
-                if estimator.family == "negative_binomial":
-                    return f"MASS::glm.nb({left} ~ {side}, {rest}, link = {estimator.link})"
-                family = f"{_FAMILIES.get(estimator.family, estimator.family)}({text(estimator.link)})"
-                return f"glm({left} ~ {side}, {family}, {rest}, epsilon = 1e-12, maxit = 100)"
-            case estimators.Mixed():
-                slopes = " + ".join(["1", *(variable_code(one, regression) for one in estimator.slopes)])
-                return f"lme4::lmer({left} ~ {side} + ({slopes} | {translate.value(estimator.group)}), {rest})"
-            case estimators.RobustRegression():
-                return f"MASS::rlm({left} ~ {side}, {rest}, psi = MASS::psi.{estimator.loss}, acc = 1e-10, maxit = 500)"
-            case estimators.Quantile():
-                return f'quantreg::rq({left} ~ {side}, tau = {exact(estimator.tau)}, {rest}, method = "fn")'
-            case estimators.Gam():
-                sizes = {
-                    one: min(10, len(np.unique(regression.pick(column.values))))
-                    for one, column in estimator.smooths.items()
-                }
-                smooths = "".join(
-                    f' + s({translate.number(one)}, bs = "cr", k = {size})' for one, size in sizes.items()
-                )
-                return f"mgcv::gam({left} ~ {side}{smooths}, {rest})"
-            case estimators.Nonlinear():
-                start = ", ".join(f"{name(one)} = {exact(value)}" for one, value in estimator.start.items())
-                mean = Translator(regression.frame, parameters=tuple(estimator.start)).number(estimator.mean)
-                return f"nls({left} ~ {mean}, {rest}, start = list({start}))"
-        return f"lm({left} ~ {side}, {rest})"
+    def call(self, regression: Regression) -> RCall:
+        return regression.estimator.in_r(regression, _Writer(regression, self._swaps_outcome()))
 
     def _inference(self, fit: str) -> str:
         plan, owner = self.analysis.fits[fit].plan, self.owner[fit]
-        m, d, errors, regression = f"m_{owner}", f"d_{owner}", plan.errors, plan.regression
+        m, d, errors, regression = f"m_{owner}", f"d_{owner}", plan.method, plan.regression
         if isinstance(errors, Permuted):
             return f"permutation({text(fit)}, {m}, {errors.replicates})"
         if isinstance(errors, Bootstrapped):
@@ -167,11 +126,8 @@ class Fits:
                 for key, one in (("cluster", options.cluster), ("strata", options.strata))
                 if one
             ]
-            parts += (
-                [f"group = {text(regression.estimator.group.label)}"]
-                if isinstance(regression.estimator, estimators.Mixed)
-                else []
-            )
+            if grouping := regression.estimator.grouping():
+                parts.append(f"group = {text(grouping[0].label)}")
             once = "  # unlike regspec, this does not repeat the base's earlier steps in each resample"
             inherited = plan.start or (
                 regression.spread and not isinstance(self.analysis.spec.remedies.get(owner), r.Wls)
@@ -182,26 +138,57 @@ class Fits:
             vector(np.asarray(regression.solution.df))
             if len(own) > 1
             else exact(own[0])
-            if regression.estimator.name != "linear"
+            if not regression.traits.linear
             else f"df.residual({m})"
         )
-        covariance = (
-            f'summary({m}, se = "ker", covariance = TRUE)$cov'
-            if regression.estimator.name == "quantile"
-            else f"vcov({m})"
-        )
+        covariance = self.call(regression).covariance.format(m)
         if isinstance(errors, sandwiches.Heteroscedastic):
             covariance = f"sandwich::vcovHC({m}, {text(errors.kind)})"
         elif isinstance(errors, sandwiches.Clustered):
-            groups = f"{d}${name(errors.name.name)}"
+            groups = f"{d}${name(errors.name.label)}"
             covariance = f"V <- clubSandwich::vcovCR({m}, {groups}, {text(errors.kind)})"
             df = f"clubSandwich::coef_test({m}, V)$df_Satt" if errors.kind == "CR2" else f"length(unique({groups})) - 1"
         elif isinstance(errors, sandwiches.Serial):
-            order = f"order.by = as.numeric({d}${name(errors.name.name)})"
+            order = f"order.by = as.numeric({d}${name(errors.name.label)})"
             covariance = (
                 f"sandwich::NeweyWest({m}, {errors.last_lag(regression)}, {order}, prewhite = FALSE, adjust = TRUE)"
             )
         return f"wald({text(fit)}, {m}, {covariance}, {df})"
+
+
+@dataclass(frozen=True)
+class _Writer:
+    regression: Regression
+    # The outcome is in a column of its own.
+    stored: bool
+
+    @property
+    def outcome(self) -> str:
+        return ".outcome" if self.stored else _outcome(self.regression)
+
+    @property
+    def terms(self) -> str:
+        terms = self.regression.terms
+        return ("" if terms.intercept else "0 + ") + side_code(terms.terms, self.regression)
+
+    @property
+    def arguments(self) -> str:
+        codings = {self.term(one): self.regression.variables[one].coding for one in self.regression.terms.variables}
+        contrasts = ", ".join(f'{one} = "contr.{coding}"' for one, coding in codings.items() if coding != "treatment")
+        weights = "" if self.regression.weights is None else ", weights = .weight"
+        return f"data = d{weights}" + (f", contrasts = list({contrasts})" if contrasts else "")
+
+    def name(self, word: str) -> str:
+        return name(word)
+
+    def value(self, node: Expr) -> str:
+        return Translator(self.regression.frame).value(node)
+
+    def number(self, node: Expr, parameters: tuple[str, ...] = ()) -> str:
+        return Translator(self.regression.frame, parameters=parameters).number(node)
+
+    def term(self, node: Expr) -> str:
+        return variable_code(node, self.regression)
 
 
 def _complete(d: str, translate: Translator, needed: list[Expr]) -> str:

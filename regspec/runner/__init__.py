@@ -19,7 +19,7 @@ from regspec.store.identity import Identity, versions
 from regspec.store.runs import Runs
 
 if TYPE_CHECKING:
-    from regspec.interpreter.analysis import Analysis
+    from regspec.fits.analysis import Analysis
 
 PAINTER = "regspec.render.figures.painter"
 MOST_PAINTERS = 4

@@ -14,7 +14,7 @@ from regspec.store.identity import Identity, digest
 
 if TYPE_CHECKING:
     from regspec.data.frame import Frame
-    from regspec.interpreter.analysis import Analysis
+    from regspec.fits.analysis import Analysis
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,13 @@ _LEFT_OUT = {
     "comparable_with",
     "subject",
     "stated",
+    "alpha",
+    "statement",
+    "estimated_by",
+    "scaling",
+    "uncertainty",
+    "term_parts",
+    "headline",
 }
 _NAMED_BY_USER = ("fits", "coefficients", "terms", "parameters", "joint_tests")
 

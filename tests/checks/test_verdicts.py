@@ -116,7 +116,7 @@ def test_jarque_bera_equals_statsmodels():
 )
 def test_quantile_residuals_are_normal_under_the_right_family(formula, family):
     analysis = analyse(f"model {formula} {{ family = {family} }}")
-    assert stats.kstest(analysis.fits["original"].fitted.errors, "norm").pvalue > 0.05
+    assert stats.kstest(analysis.fits["original"].fitted.residuals, "norm").pvalue > 0.05
     assert verdicts(analysis.results.fits["original"])["linearity"] == "not_assessed"
 
 

@@ -134,7 +134,7 @@ def test_a_resample_that_loses_a_level_is_left_out_only_there(base):
     )
     analysis = analyse(spec)
     lost = (Units(150).counts(Stream(1, "b").generator(0), 200)[:, table().t <= 2].sum(axis=1) == 0).sum()
-    assert np.isnan(analysis.fits["b"].inference.draws).sum(axis=0).tolist() == [0, 0, 0, lost]
+    assert np.isnan(analysis.fits["b"].inference.draws).sum(axis=0)[:4].tolist() == [0, 0, 0, lost]
     assert f"{lost} of 200 resamples could not estimate k[rare]" in " ".join(analysis.results.fits["b"].notes)
 
 

@@ -125,3 +125,16 @@ def test_two_outliers_that_mask_each_other_are_found(n, far):
 def test_a_sturdy_claim_reports_the_cap():
     found = results("model y ~ x\nclaim x > -5").claims[0].fragility
     assert (found.ids, found.cap) == ([], 15)
+
+
+@pytest.mark.parametrize("outcome", ["log(y)", "ly", "I(log(y))", "again"])
+def test_a_ratio_is_tested_only_where_the_outcome_is_logged(outcome):
+    spec = f"let ly = log(y)\nlet again = ly\nmodel y ~ x\nremedy r = respecify {{ formula = {outcome} ~ . }}"
+    fits, (claim,) = (found := results(f"{spec}\nclaim exp(x) > 1.3")).fits, found.claims
+    assert math.exp(fits["r"].coefficients["x"].high) < 1.3 < math.exp(fits["original"].coefficients["x"].low)
+    assert (claim.tested_in, claim.fails_in, claim.skipped) == (["r"], ["r"], ["original"])
+
+
+@pytest.mark.parametrize("outcome", ["y", "log10(y)"])
+def test_a_slope_is_never_passed_off_as_a_ratio(outcome):
+    assert "exp(x) is not a ratio in any fit" in refusal(f"model {outcome} ~ x\nclaim exp(x) > 1.01")

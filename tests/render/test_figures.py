@@ -6,15 +6,18 @@ from typing import get_args
 
 import numpy as np
 import pytest
+import statsmodels.formula.api as smf
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 from PIL import Image
+from scipy import stats
+from statsmodels.nonparametric.smoothers_lowess import lowess
 
 from regspec.options.spec import FigureName
 from regspec.parallel.work import Work
 from regspec.render.figures import painter
 from regspec.render.figures.catalogue import FIGURES, chart, charts
-from regspec.render.figures.chart import Density, Named
+from regspec.render.figures.chart import Bars, Density, Line, Named, Points, Stems
 from regspec.render.figures.reading import HOW_TO_READ
 from regspec.runner.job import Job
 from tests.support import EXAMPLES, GAMBLING, analyse, table
@@ -131,3 +134,75 @@ def test_every_format_repeats_its_bytes():
     files = painter.files(one, ("png", "svg", "pdf"), 100)
     assert files == painter.files(one, ("png", "svg", "pdf"), 100)
     assert Image.open(io.BytesIO(files["png"])).width == 640
+
+
+def layers(analysis, name, kind, panel=0):
+    return [layer for layer in chart(analysis, name, "original").panels[panel].layers if isinstance(layer, kind)]
+
+
+def test_the_smoother_is_a_local_line_through_the_residuals():
+    analysis = analyse("let bent = (x - 5)^2 + u\nmodel bent ~ x")
+    (points,), (line,) = layers(analysis, "residuals_fitted", Points), layers(analysis, "residuals_fitted", Line)
+    wanted = lowess(points.y, points.x, frac=0.75, it=0, xvals=line.x)
+    drawn = ~np.isnan(line.y)
+    assert drawn.mean() > 0.9
+    assert line.y[drawn] == pytest.approx(wanted[drawn], abs=0.02 * np.ptp(wanted))
+
+
+@pytest.mark.parametrize("name", ["residuals_predictors", "scale_location", "component_residual", "pairs"])
+def test_every_smoother_follows_its_own_points(name):
+    analysis = analyse("let bent = (x - 3)^2 + u * x\nmodel bent ~ x")
+    (points,) = layers(analysis, name, Points)
+    (line,) = (one for one in layers(analysis, name, Line) if one.legend == "Smoother")
+    wanted, drawn = lowess(points.y, points.x, frac=0.75, it=0, xvals=line.x), ~np.isnan(line.y)
+    assert line.y[drawn] == pytest.approx(wanted[drawn], abs=0.05 * np.ptp(wanted))
+
+
+def test_the_points_are_the_textbook_measures():
+    analysis, fit = analyse("model y ~ x + z"), smf.ols("y ~ x + z", table()).fit()
+    measures = fit.get_influence()
+    standardised, ranks = measures.resid_studentized_internal, (np.arange(150) + 0.5) / 150
+    wanted = {
+        "residuals_fitted": (fit.fittedvalues, fit.resid),
+        "residuals_predictors": (table().x, fit.resid),
+        "scale_location": (fit.fittedvalues, np.sqrt(np.abs(standardised))),
+        "qq": (stats.norm.ppf(ranks), np.sort(standardised)),
+        "residuals_leverage": (measures.hat_matrix_diag, standardised),
+        "added_variable": tuple(smf.ols(f"{name} ~ z", table()).fit().resid for name in "xy"),
+        "component_residual": (table().x, fit.resid + fit.params["x"] * (table().x - table().x.mean())),
+        "cook": (np.arange(1, 151), measures.cooks_distance[0]),
+        "dfbetas": (np.arange(1, 151), measures.dfbetas[:, 1]),
+    }
+    for name, (x, y) in wanted.items():
+        (drawn,) = layers(analysis, name, Points | Stems)
+        assert np.r_[drawn.x, drawn.y] == pytest.approx(np.r_[x, y]), name
+
+
+def test_bars_count_the_rows_and_group_means_are_means():
+    analysis = analyse("model y ~ x + g")
+    (bars,) = layers(analysis, "outcome", Bars)
+    assert bars.y.tolist() == np.histogram(table().y, bars.x)[0].tolist()
+    (means,) = layers(analyse("model y ~ x\ncheck linearity { against = g }"), "residuals_predictors", Line)
+    assert means.y == pytest.approx(smf.ols("y ~ x", table()).fit().resid.groupby(table().g).mean())
+
+
+def test_the_comparison_draws_each_interval():
+    analysis = analyse("model y ~ x\nremedy h = robust_se")
+    drawn = [line.x.tolist() for line in layers(analysis, "comparison", Line) if len(line.x) == 2]
+    rows = [fit.coefficients["x"] for fit in analysis.results.fits.values()]
+    assert drawn == [[row.low, row.high] for row in reversed(rows)]
+
+
+@pytest.mark.parametrize("terms", ["poly(x, 2)", "x + square", "center(x) + I(center(x)^2)"])
+def test_a_fits_line_follows_its_curve_however_that_is_written(terms):
+    (line,) = layers(analyse(f"let square = x^2\nmodel y ~ {terms} + z"), "fit", Line)
+    b = smf.ols("y ~ x + I(x**2) + z", table()).fit().params.to_numpy()
+    x = line.x + (table().x.mean() if "center" in terms else 0)
+    assert line.y == pytest.approx(b[0] + b[1] * x + b[2] * x**2 + b[3] * table().z.mean())
+
+
+def test_a_smooth_is_drawn_as_it_was_fitted():
+    analysis = analyse("model y ~ x\nremedy g = gam { smooth = x }")
+    (line,) = (layer for layer in chart(analysis, "smooths", "g").panels[0].layers if isinstance(layer, Line))
+    fitted = analysis.fits["g"].fitted.solution.fitted
+    assert np.interp(table().x, line.x, line.y) == pytest.approx(fitted - fitted.mean(), abs=0.01)

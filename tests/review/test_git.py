@@ -178,7 +178,7 @@ def test_verify_names_each_cause(repo, spec, monkeypatch):
     assert "caused by the spec In the spec, remedy robust: type changed from HC1 to HC2." in drift(repo)
     spec(BEFORE)
     monkeypatch.setitem(identity.versions(), "scipy", "99")
-    monkeypatch.setattr("regspec.numerics.inference.special.stdtrit", lambda df, p: np.full(np.shape(df), 1.96))
+    monkeypatch.setattr("regspec.numerics.wald.special.stdtrit", lambda df, p: np.full(np.shape(df), 1.96))
     assert "caused by the software The software differs: scipy" in drift(repo)
 
 

@@ -5,14 +5,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regspec.interpreter.analysis import Analysis
+from regspec.fits.analysis import Analysis
+from regspec.options.traits import Traits
 from regspec.render.figures import fits, influence, residuals, terms, variables
 from regspec.render.figures.chart import Chart
 from regspec.render.figures.subject import Subject
 from regspec.results import ORIGINAL
 
-_LEAST_SQUARES = ("linear",)
-_CASE_MEASURES = ("linear", "glm", "gam", "nonlinear")
+
+def _linear(traits: Traits) -> bool:
+    return traits.linear
+
+
+def _with_case_measures(traits: Traits) -> bool:
+    return traits.case_measures
 
 
 @dataclass(frozen=True)
@@ -20,8 +26,8 @@ class FigureKind:
     build: Callable[[Subject], Chart]
     # The check that draws it. Skipping the check skips the figure.
     check: str | None = None
-    # The estimators that it makes sense for; all if empty.
-    estimators: tuple[str, ...] = ()
+    # Whether it makes sense for an estimator.
+    suits: Callable[[Traits], bool] = lambda traits: True
     # Drawn by default for each refit, and not only for the original.
     for_refits: bool = False
     needs_residuals: bool = True
@@ -32,19 +38,19 @@ FIGURES = {
     "outcome": FigureKind(variables.outcome, needs_residuals=False),
     "residuals_fitted": FigureKind(residuals.residuals_fitted, "linearity", for_refits=True),
     "residuals_predictors": FigureKind(residuals.residuals_predictors, "linearity"),
-    "added_variable": FigureKind(terms.added_variable, "linearity", _LEAST_SQUARES),
-    "added_variable_by_group": FigureKind(terms.added_variable_by_group, "additivity", _LEAST_SQUARES),
-    "component_residual": FigureKind(terms.component_residual, "linearity", _LEAST_SQUARES),
+    "added_variable": FigureKind(terms.added_variable, "linearity", _linear),
+    "added_variable_by_group": FigureKind(terms.added_variable_by_group, "additivity", _linear),
+    "component_residual": FigureKind(terms.component_residual, "linearity", _linear),
     "pairs": FigureKind(variables.pairs, "linearity", needs_residuals=False),
-    "lineup": FigureKind(residuals.lineup, "linearity", _LEAST_SQUARES),
+    "lineup": FigureKind(residuals.lineup, "linearity", _linear),
     "scale_location": FigureKind(residuals.scale_location, "variance", for_refits=True),
     "qq": FigureKind(residuals.qq, "normality", for_refits=True),
     "histogram": FigureKind(residuals.histogram, "normality"),
     "residuals_order": FigureKind(residuals.residuals_order, "independence"),
-    "residuals_leverage": FigureKind(influence.residuals_leverage, "influence", _CASE_MEASURES, for_refits=True),
-    "cook": FigureKind(influence.cook, "influence", _CASE_MEASURES),
-    "half_normal": FigureKind(influence.half_normal, "influence", _CASE_MEASURES),
-    "dfbetas": FigureKind(influence.dfbetas, "influence", _CASE_MEASURES),
+    "residuals_leverage": FigureKind(influence.residuals_leverage, "influence", _with_case_measures, for_refits=True),
+    "cook": FigureKind(influence.cook, "influence", _with_case_measures),
+    "half_normal": FigureKind(influence.half_normal, "influence", _with_case_measures),
+    "dfbetas": FigureKind(influence.dfbetas, "influence", _with_case_measures),
     "correlations": FigureKind(variables.correlations, "collinearity", needs_residuals=False),
     "boxcox": FigureKind(terms.boxcox, for_refits=True),
     "smooths": FigureKind(terms.smooths, for_refits=True),
@@ -61,7 +67,7 @@ def chart(analysis: Analysis, name: str, fit: str) -> Chart | None:
         entry, subject = FIGURES[name], Subject(analysis, fit)
         solution = subject.fit.solution
         empty = entry.needs_residuals and (solution.exact or solution.df_residual < 2)
-        if empty or subject.fit.kind not in (entry.estimators or [subject.fit.kind]):
+        if empty or not entry.suits(subject.fit.traits):
             return None
         found = entry.build(subject)
     return _titled(found, analysis, fit)

@@ -3,17 +3,19 @@
 import numpy as np
 
 from regspec.basics.arrays import Floats, Indices
-from regspec.basics.tree import Expr
-from regspec.data.evaluate import evaluate
-from regspec.interpreter.analysis import Analysis
-from regspec.model.estimators import Nonlinear
-from regspec.model.fitted import Fitted
-from regspec.options.functions import columns_in
+from regspec.basics.tree import Expr, Name
+from regspec.data.evaluate import Scope, evaluate
+from regspec.data.scenario import scenario
+from regspec.fits.analysis import Analysis
+from regspec.fits.fitted import Fitted
+from regspec.inference.bootstrap import BootstrapInference
 from regspec.render.blocks import blocks
 from regspec.render.figures import marks
 from regspec.render.figures.chart import BLUE, DASHES, INK, SERIES, VERMILION, Chart, Layer, Line, Panel, Rule
 from regspec.render.figures.subject import Subject
 from regspec.render.words import level, scaled
+
+_FOR_SHAPE, _FOR_LEVEL = 20, 20_000
 
 
 def fit_lines(subject: Subject) -> Chart:
@@ -24,7 +26,7 @@ def fit_lines(subject: Subject) -> Chart:
         name: done.fitted
         for name, done in analysis.fits.items()
         if name == subject.name
-        or (done.refit and analysis.spec.model_of(name) == subject.name and done.origin == subject.done.origin)
+        or (done.refit and analysis.spec.model_of(name) == subject.name and done.fitted.origin[0] == fit.origin[0])
     }
     for name in names[:6]:
         column = evaluate(name, fit.frame)
@@ -33,7 +35,7 @@ def fit_lines(subject: Subject) -> Chart:
         for index, (label, other) in enumerate(list(family.items())[: len(SERIES)]):
             x = positions[np.searchsorted(fit.regression.rows, other.regression.rows)]
             rows = marks.along(x)
-            y = _on_scale_of(fit, other, _effect(other, name, rows))
+            y = _on_scale_of(fit, other, _line(other, name, rows))
             style = ("", "DsoP^v<>"[index]) if levels else (DASHES[index % 4], "")
             shift = 0.05 * (index - (len(family) - 1) / 2) * bool(levels)
             lines += (
@@ -42,61 +44,55 @@ def fit_lines(subject: Subject) -> Chart:
         panels.append(
             marks.against(fit, name.label, column, fit.regression.y, fit.regression.outcome.label, lines, smooth=False)
         )
-    caption = "Each line holds the other predictors at their means. " * (len(subject.predictors) > 1)
+    caption = "Each line averages over the other predictors. " * (len(subject.predictors) > 1)
     return Chart("The data and each fit", [*panels], caption + marks.first_of(len(panels), len(names), "predictors"))
 
 
-def _effect(fit: Fitted, name: Expr, rows: Indices) -> Floats:
-    """The linear predictor at these rows if only this variable, with its powers and products, varied."""
-    solution, design, own = fit.solution, fit.regression.design, fit.sample.sources_of(name)
-    if isinstance(estimator := fit.regression.estimator, Nonlinear):
-        columns = {column.name for column in columns_in(estimator.mean)}
-        return solution.fitted[rows] if len(columns - set(fit.regression.names)) == 1 else np.full(len(rows), np.nan)
-    line, estimates = np.full(len(rows), solution.predictor.mean()), np.nan_to_num(solution.estimates)
-    for term, parts in design.coded.items():
-        varies = [fit.sample.sources_of(variable) == own for variable in term]
-        if any(varies):
-            held = np.ones((len(rows), 1))
-            for part, free in zip(parts, varies, strict=True):
-                values = part.values(design.rows)
-                values = values[rows] if free else values.mean(axis=0, keepdims=True)
-                held = (values[:, :, None] * held[:, None, :]).reshape(len(rows), -1)
-            line += (held - design.block(term).mean(axis=0)) @ estimates[design.spans[term]]
-    for smooth, column in getattr(fit.regression.estimator, "smooths", {}).items():
-        if fit.sample.sources_of(smooth) == own:
-            curve = solution.smooths[smooth.label]
-            line += np.interp(fit.regression.pick(column.values)[rows], curve.x, curve.y)
+def _line(fit: Fitted, name: Expr, rows: Indices) -> Floats:
+    """The mean linear predictor if every row had the value of this variable that each of `rows` has."""
+    # A few rows stand for all in finding its shape, and many in finding its level.
+    shape = _mean_prediction(fit, name, rows, _FOR_SHAPE)
+    line: Floats = shape - shape[0] + _mean_prediction(fit, name, rows[:1], _FOR_LEVEL)
     return line
 
 
+def _mean_prediction(fit: Fitted, name: Expr, donors: Indices, most: int) -> Floats:
+    frame, fitted_rows, averaged = fit.frame, fit.regression.frame, np.arange(0, fit.n, fit.n // most + 1)
+    columns = [name, *(Name(source) for source in fit.sample.sources_of(name) if source in frame.columns)]
+    values = Scope(frame.take(donors.repeat(len(averaged))), learnt=fitted_rows)
+    settings = {column: values.evaluate(column, ("type", "case", "missing")) for column in columns}
+    rows = scenario(fit.sample, fitted_rows, frame.take(np.tile(averaged, len(donors))), settings)
+    means: Floats = fit.regression.predict(rows).reshape(len(donors), -1).mean(axis=1)
+    return means
+
+
 def _on_scale_of(fit: Fitted, other: Fitted, line: Floats) -> Floats:
-    """Undo a link or a transformation by reading it off the data, since each is increasing."""
-    if other.kind == "glm":
-        rows = marks.along(other.solution.predictor)
-        line = np.interp(line, other.solution.predictor[rows], other.solution.fitted[rows], np.nan, np.nan)
-    if other.regression.outcome.label == fit.regression.outcome.label:
+    """Undo a link, and a transformation by reading it off the data, since each is increasing."""
+    line = other.regression.estimator.mean(line)
+    if other.regression.outcome.same_as(fit.regression.outcome):
         return line
-    rows, plain = marks.along(other.regression.y), other.regression.pick(fit.regression.outcome.column.values)
-    return np.interp(line, other.regression.y[rows], plain[rows], np.nan, np.nan)
+    own, plain = (
+        other.solution.fitted + other.solution.residual,
+        other.regression.pick(fit.regression.outcome.column.values),
+    )
+    rows = marks.along(own)
+    return np.interp(line, own[rows], plain[rows], np.nan, np.nan)
 
 
 def bootstrap(subject: Subject) -> Chart:
-    inference, fit, panels = subject.done.inference, subject.fit, []
-    if inference.draws is None:
+    inference, results, panels = subject.done.inference, subject.analysis.results, []
+    if not isinstance(inference, BootstrapInference):
         return Chart("", [])
-    legend = f"{level(subject.analysis.results)} interval"
-    columns = [column for column in fit.focus_columns if np.isfinite(inference.table["low"][column])]
-    for column in columns[: marks.MOST_PANELS]:
-        estimate, low, high = (float(inference.table[field][column]) for field in ("estimate", "low", "high"))
-        layers: list[Layer] = [
-            marks.histogram(inference.draws[:, column]),
-            Rule("x", estimate, legend="Estimate", colour=INK),
-        ]
-        layers += [Rule("x", end, "--", legend, VERMILION, always=True) for end in (low, high)]
-        panels.append(Panel(fit.regression.names[column], "Resamples", layers))
-    caption = f"{len(inference.draws):,} resamples, {subject.done.plan.errors.label}. "
+    result, legend = results.fits[subject.name], f"{level(results)} interval"
+    labels = [label for label in result.focus if np.isfinite(result.quantities[label].low)]
+    for label in labels[: marks.MOST_PANELS]:
+        row, draws = result.quantities[label], inference.draws_of(subject.done.quantity(label))[:, 0]
+        layers: list[Layer] = [marks.histogram(draws), Rule("x", row.estimate, legend="Estimate", colour=INK)]
+        layers += [Rule("x", end, "--", legend, VERMILION, always=True) for end in (row.low, row.high)]
+        panels.append(Panel(label, "Resamples", layers))
+    caption = f"{len(inference.draws):,} resamples, {result.errors}. "
     return Chart(
-        "Bootstrap distribution", [*panels], caption + marks.first_of(len(panels), len(columns), "coefficients")
+        "Bootstrap distribution", [*panels], caption + marks.first_of(len(panels), len(labels), "coefficients")
     )
 
 
@@ -105,7 +101,9 @@ def comparison(analysis: Analysis) -> Chart:
     found = blocks(results)
     if len(found) > marks.MOST_PANELS:  # one factor's levels must not crowd out every other term
         claimed = [claim.column for claim in results.claims]
-        found.sort(key=lambda block: block.column not in claimed and "[" in block.column)
+        terms = (parts.columns for fit in results.fits.values() for parts in fit.term_parts.values())
+        levels = {column for columns in terms if len(columns) > 1 for column in columns}
+        found.sort(key=lambda block: block.column not in claimed and block.column in levels)
     for block in found[: marks.MOST_PANELS]:
         shown, null = [scaled(one, block.ratio) for one in block.rows.values()], float(bool(block.ratio))
         first = shown[0]

@@ -5,7 +5,7 @@ from scipy.special import ndtri
 
 from regspec.basics.arrays import Floats, largest
 from regspec.checks.influence import cutoffs
-from regspec.model.fitted import Fitted
+from regspec.fits.fitted import Fitted
 from regspec.options.checks import Influence
 from regspec.render.figures import marks
 from regspec.render.figures.chart import PURPLE, Chart, Layer, Line, Named, Panel, Points, Rule

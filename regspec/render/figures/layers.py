@@ -71,22 +71,24 @@ def draw(axes: Axes, layer: Layer, small: bool) -> None:
         case Named(x, y):
             axes.plot(x, y, "o", color=INK, ms=3.4 if small else 4.6, mew=0)
         case Grid(values):
-            axes.pcolormesh(
-                np.arange(len(values) + 1) - 0.5,
-                np.arange(len(values) + 1) - 0.5,
-                values,
-                cmap=_DIVERGING,
-                vmin=-1,
-                vmax=1,
-                ec="white",
-            )
-            axes.spines[:].set_visible(False)
-            for row, column in np.argwhere(~np.isnan(values)):
-                text = f"{round(values[row, column], 2) + 0.0:.2f}".replace("0.", ".").replace("-", "−")
-                colour = "white" if abs(values[row, column]) > 0.8 else INK
-                axes.text(
-                    column, row, text, ha="center", va="center", size=9 if len(values) < 10 else 6.5, color=colour
-                )
+            _draw_grid(axes, values)
+
+
+def _draw_grid(axes: Axes, values: Floats) -> None:
+    axes.pcolormesh(
+        np.arange(len(values) + 1) - 0.5,
+        np.arange(len(values) + 1) - 0.5,
+        values,
+        cmap=_DIVERGING,
+        vmin=-1,
+        vmax=1,
+        ec="white",
+    )
+    axes.spines[:].set_visible(False)
+    for row, column in np.argwhere(~np.isnan(values)):
+        text = f"{round(values[row, column], 2) + 0.0:.2f}".replace("0.", ".").replace("-", "−")
+        colour = "white" if abs(values[row, column]) > 0.8 else INK
+        axes.text(column, row, text, ha="center", va="center", size=9 if len(values) < 10 else 6.5, color=colour)
 
 
 def label_cases(axes: Axes, layers: list[Layer], x: Scale, y: Scale, inches: tuple[float, float], size: float) -> None:

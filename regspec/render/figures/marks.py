@@ -5,7 +5,7 @@ import numpy as np
 from regspec.basics.arrays import Floats, Indices, largest
 from regspec.data.column import Column
 from regspec.data.factors import as_factor
-from regspec.model.fitted import Fitted
+from regspec.fits.fitted import Fitted
 from regspec.render.figures.chart import BLUE, Bars, Density, Layer, Line, Named, Panel, Points, Stems
 
 MOST_POINTS = 3000
@@ -66,8 +66,8 @@ def named(fit: Fitted, x: Floats, y: Floats, rows: Indices) -> Named:
 
 def notable(fit: Fitted, count: int = LABELS) -> Indices:
     """The largest residuals, and the case with the most influence."""
-    rows = largest(np.abs(fit.errors), count - 1)
-    return np.union1d(rows, largest(fit.cases.cook, 1)) if fit.regression.estimator.has_case_measures else rows
+    rows = largest(np.abs(fit.residuals), count - 1)
+    return np.union1d(rows, largest(fit.cases.cook, 1)) if fit.regression.traits.case_measures else rows
 
 
 def histogram(values: Floats) -> Bars:

@@ -4,9 +4,8 @@ import numpy as np
 from scipy import special
 
 from regspec.basics.arrays import Floats, largest
-from regspec.data.evaluate import evaluate
-from regspec.model.fitted import Fitted
-from regspec.model.sandwiches import order_column
+from regspec.data.evaluate import evaluate, order_column
+from regspec.fits.fitted import Fitted
 from regspec.render.figures import marks
 from regspec.render.figures.chart import BLUE, GREY, Band, Chart, Layer, Line, Named, Panel, Points, Rule
 from regspec.render.figures.subject import Subject
@@ -15,27 +14,27 @@ ZERO = Rule("y", 0)
 
 
 def label(fit: Fitted) -> str:
-    weighted = fit.regression.weight_type == "precision" and fit.kind != "quantile"
-    return "Quantile residual" if fit.kind == "glm" else "Weighted residual" if weighted else "Residual"
+    weighted = not np.array_equal(fit.residuals, fit.solution.residual)
+    return "Quantile residual" if fit.family else "Weighted residual" if weighted else "Residual"
 
 
 def standardised(fit: Fitted) -> Floats:
-    if fit.kind == "glm":
-        return fit.errors
-    return fit.unscaled.rstandard if fit.regression.estimator.has_case_measures else fit.errors / fit.errors.std()
+    if fit.family:
+        return fit.residuals
+    return fit.unscaled.rstandard if fit.regression.traits.case_measures else fit.residuals / fit.residuals.std()
 
 
 def _against_fit(fit: Fitted, y: Floats, y_label: str, rules: list[Layer]) -> Panel:
-    x = fit.solution.predictor if fit.kind == "glm" else fit.solution.fitted
+    x = fit.solution.predictor if fit.family else fit.solution.fitted
     x = np.full(fit.n, x[0]) if fit.standard_fit is None else x
     layers = [*rules, marks.cloud(x, y), *marks.smoother(x, y), marks.named(fit, x, y, marks.notable(fit))]
-    name = "Linear predictor" if fit.kind == "glm" else f"Fitted {fit.regression.outcome.label}"
+    name = "Linear predictor" if fit.family else f"Fitted {fit.regression.outcome.label}"
     return Panel(name, y_label, layers)
 
 
 def residuals_fitted(subject: Subject) -> Chart:
     fit = subject.fit
-    return Chart("Residuals against fitted values", [_against_fit(fit, fit.errors, label(fit), [ZERO])])
+    return Chart("Residuals against fitted values", [_against_fit(fit, fit.residuals, label(fit), [ZERO])])
 
 
 def scale_location(subject: Subject) -> Chart:
@@ -48,7 +47,7 @@ def residuals_predictors(subject: Subject) -> Chart:
     names = list(dict.fromkeys([*subject.option("linearity", "against", ()), *subject.predictors]))
     shown = names[: marks.MOST_PANELS]
     panels = [
-        marks.against(fit, name.label, evaluate(name, fit.frame), fit.errors, label(fit), [ZERO]) for name in shown
+        marks.against(fit, name.label, evaluate(name, fit.frame), fit.residuals, label(fit), [ZERO]) for name in shown
     ]
     return Chart("Residuals against each predictor", [*panels], marks.first_of(len(shown), len(names), "predictors"))
 
@@ -78,12 +77,12 @@ def qq(subject: Subject) -> Chart:
     ]
     return Chart(
         "Normal Q-Q",
-        [Panel("Normal quantile", "Quantile residual" if fit.kind == "glm" else "Standardised residual", layers)],
+        [Panel("Normal quantile", "Quantile residual" if fit.family else "Standardised residual", layers)],
     )
 
 
 def histogram(subject: Subject) -> Chart:
-    errors = subject.fit.errors
+    errors = subject.fit.residuals
     bars, sd = marks.histogram(errors), errors.std()
     x = np.linspace(min(bars.x[0], errors.mean() - 3 * sd), max(bars.x[-1], errors.mean() + 3 * sd), 200)
     normal = (
@@ -104,8 +103,10 @@ def residuals_order(subject: Subject) -> Chart:
     column = order_column(name, fit.frame)
     x, order = marks.axis(column)[0], np.argsort(column.values, kind="stable")
     joined = fit.n <= 400 and len(np.unique(x)) == fit.n
-    path: list[Layer] = [Line(x[order], fit.errors[order], BLUE, guide=True)] if joined else []
-    return Chart("Residuals in order", [marks.against(fit, name.label, column, fit.errors, label(fit), [ZERO, *path])])
+    path: list[Layer] = [Line(x[order], fit.residuals[order], BLUE, guide=True)] if joined else []
+    return Chart(
+        "Residuals in order", [marks.against(fit, name.label, column, fit.residuals, label(fit), [ZERO, *path])]
+    )
 
 
 def lineup(subject: Subject) -> Chart:

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from regspec.basics.tree import Expr
-from regspec.interpreter.analysis import Analysis, Done
-from regspec.model.build import underlying
-from regspec.model.fitted import Fitted
-from regspec.options.functions import columns_in
+from regspec.fits.analysis import Analysis, Fit
+from regspec.fits.build import underlying
+from regspec.fits.fitted import Fitted
 
 
 @dataclass(frozen=True)
@@ -16,7 +15,7 @@ class Subject:
     name: str
 
     @property
-    def done(self) -> Done:
+    def done(self) -> Fit:
         return self.analysis.fits[self.name]
 
     @property
@@ -31,9 +30,7 @@ class Subject:
         """The variables, focus terms first. A power gives way to the variable itself, and a basis to its argument."""
         fit, estimator = self.fit, self.fit.regression.estimator
         terms = sorted(fit.regression.terms.terms, key=lambda term: term not in fit.focus)
-        names = [*getattr(estimator, "smooths", ()), *(underlying(name) for term in terms for name in term)]
-        if mean := getattr(estimator, "mean", None):
-            names = [name for name in columns_in(mean) if name.name not in fit.regression.names]
+        names = [*estimator.predictors(), *(underlying(name) for term in terms for name in term)]
         first: dict[frozenset[str], Expr] = {}
         for name in names:
             first.setdefault(fit.sample.sources_of(name), name)

@@ -7,8 +7,8 @@ from regspec.basics.phrases import rounded
 from regspec.checks.additivity import pairs
 from regspec.data.column import Column
 from regspec.data.evaluate import evaluate
-from regspec.model.build import underlying
-from regspec.model.fitted import Fitted
+from regspec.fits.build import underlying
+from regspec.fits.fitted import Fitted
 from regspec.options.checks import Additivity
 from regspec.render.figures import marks
 from regspec.render.figures.chart import BLUE, DASHES, INK, SERIES, Band, Chart, Layer, Line, Panel, Points, Rule
@@ -106,11 +106,15 @@ def component_residual(subject: Subject) -> Chart:
 
 def smooths(subject: Subject) -> Chart:
     fit, panels = subject.fit, []
-    for name, column in getattr(fit.regression.estimator, "smooths", {}).items():
-        curve, x = fit.solution.smooths[name.label], fit.regression.pick(column.values)
-        band = Band(curve.x, curve.y + np.array([[-2], [2]]) * curve.se, "± 2 standard errors")
-        partial = np.interp(x, curve.x, curve.y) + fit.solution.residual
-        layers: list[Layer] = [Rule("y", 0), marks.cloud(x, partial), band, Line(curve.x, curve.y, legend="Smooth")]
+    for name, column in fit.regression.estimator.smoothed().items():
+        smooth, x = fit.solution.smooths[name.label], fit.regression.pick(column.values)
+        grid = np.linspace(x.min(), x.max(), 100)
+        columns = smooth.columns(grid)
+        curve = columns @ np.nan_to_num(fit.solution.estimates[smooth.span])
+        se = np.linalg.norm(columns @ np.nan_to_num(fit.solution.root[smooth.span]), axis=1)
+        band = Band(grid, curve + np.array([[-2], [2]]) * se, "± 2 standard errors")
+        partial = np.interp(x, grid, curve) + fit.solution.residual
+        layers: list[Layer] = [Rule("y", 0), marks.cloud(x, partial), band, Line(grid, curve, legend="Smooth")]
         edf = fit.solution.parameters[f"edf[{name.label}]"]
         panels.append(Panel(name.label, "Smooth + residual", layers, f"{edf:.1f} effective df"))
     return Chart("Smooth terms", [*panels[: marks.MOST_PANELS]])

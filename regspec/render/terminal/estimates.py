@@ -7,7 +7,7 @@ from regspec.basics.phrases import counted, p_value
 from regspec.render.blocks import Block, blocks
 from regspec.render.terminal.page import Page, Piece
 from regspec.render.words import dissenting, interval, level, p_cell, scaled, shift_text, test_text
-from regspec.results import ORIGINAL, Coefficient, Results
+from regspec.results import ORIGINAL, QuantityResult, Results
 
 _MOST_LINES, _MOST_ROWS, _PLOT = 36, 40, 15
 
@@ -22,18 +22,18 @@ def add_estimates(page: Page, results: Results) -> None:
     for block in detailed:
         _block(page, block, results)
     brief: dict[str, list[Block]] = {}
-    for block in (block for block in found if not any(block is other for other in detailed)):
+    for block in (block for block in found if block not in detailed):
         brief.setdefault(next(iter(block.rows)), []).append(block)
     for name in (name for name in results.fits if name in brief):
         _table(page, name, brief[name], results)
     focus = results.fits[ORIGINAL].focus
     tests = {term: test for term, test in results.fits[ORIGINAL].joint_tests.items() if not math.isnan(test.p)}
     for term, test in list(tests.items())[:8]:
-        if any(column.startswith(term.partition(":")[0] + "[") or f"{term}[" in column for column in focus):
+        if any(column in focus for column in results.fits[ORIGINAL].term_parts[term].columns):
             page.paragraph("  ", (f"{term} as a whole: {test_text(test)}", "dim"))
 
 
-def _limits(one: Coefficient, like: Coefficient) -> tuple[str, str]:
+def _limits(one: QuantityResult, like: QuantityResult) -> tuple[str, str]:
     estimate, low, high = interval(one, like)
     return estimate, f"{low} to {high}" if not math.isnan(one.low) else "none" if math.isnan(one.p) else p_value(one.p)
 
@@ -65,7 +65,7 @@ def _block(page: Page, block: Block, results: Results) -> None:
         page.paragraph("  ", (f"In {next(iter(block.rows))}, {block.reading}.", "dim"))
 
 
-def _plots(rows: Iterable[Coefficient]) -> list[str]:
+def _plots(rows: Iterable[QuantityResult]) -> list[str]:
     """Each interval as a line on one scale, with a bar at zero if that is within it."""
     rows = list(rows)
     values = [value for one in rows for value in (one.low, one.estimate, one.high) if math.isfinite(value)]
@@ -101,7 +101,7 @@ def _elsewhere(block: Block) -> str:
 def _table(page: Page, name: str, group: list[Block], results: Results) -> None:
     page.gap()
     fit = results.fits[name]
-    group = sorted(group, key=lambda block: list(fit.coefficients).index(block.column))
+    group = sorted(group, key=lambda block: list(fit.quantities).index(block.column))
     title = (
         "Estimates"
         if len(results.fits) == 1
@@ -121,6 +121,4 @@ def _table(page: Page, name: str, group: list[Block], results: Results) -> None:
     elif any(len(block.rows) > 1 for block in group):
         page.paragraph("  ", ("To see every fit's interval, name a focus or open the report.", "dim"))
     for reading in [block.reading for block in group if block.reading][:4]:
-        page.paragraph(
-            "  ", (f"{reading[0].upper()}{reading[1:]}." if reading.startswith("doubling") else f"{reading}.", "dim")
-        )
+        page.paragraph("  ", (f"{reading}.", "dim"))

@@ -45,8 +45,11 @@ def _heading(page: Page, results: Results, name: str) -> None:
     else:
         page.paragraph("", (title, "bold"))
         page.paragraph("", size)
-    extras = [fit.estimator] * (fit.method == "wls") + [words.errors_text(fit)] * (fit.errors != "classical")
-    extras += [f"n = {fit.n:,} by frequency weights"] * (fit.n != rows.used)
+    extras = [fit.estimator] if fit.method == "wls" else []
+    if not words.has_own_errors(fit):
+        extras.append(words.errors_text(fit))
+    if fit.n != rows.used:
+        extras.append(f"n = {fit.n:,} by frequency weights")
     page.paragraph("", "; ".join([_formula(fit, fit.formula), *extras]))
     for entry in rows.dropped:
         step = "" if entry.is_gap else f" by {entry.step}"

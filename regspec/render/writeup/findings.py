@@ -8,7 +8,7 @@ from regspec.render import words
 from regspec.render.blocks import Block, blocks
 from regspec.render.table import markdown_text as plain
 from regspec.render.writeup.apa import TESTS, fit_names, p_text, statistic
-from regspec.results import ORIGINAL, CheckResult, ClaimResult, Coefficient, FitResult, Results, Test
+from regspec.results import ORIGINAL, CheckResult, ClaimResult, FitResult, QuantityResult, Results, Test
 
 _ASSUMPTIONS = {"variance": "constant variance", "normality": "normality of the residuals"}
 _MOST_COLUMNS = 20
@@ -37,13 +37,13 @@ def _overall(fit: FitResult) -> Iterator[str]:
     if fit.terms and not math.isnan(fit.r_squared):
         test = "" if math.isnan(fit.f_test.p) else f", {statistic('F', fit.f_test)}"
         share = f"{fit.r_squared:.2f}".removeprefix("0")
-        if words.r_squared_name(fit) == "R²":
+        if fit.has_intercept:
             yield f"The model accounted for {fit.r_squared:.1%} of the outcome's variance, *R*² = {share}{test}."
         else:
             yield f"The uncentred *R*² was {share}{test}."
 
 
-def _interval(one: Coefficient, block: Block, results: Results) -> str:
+def _interval(one: QuantityResult, block: Block, results: Results) -> str:
     estimate, low, high = words.interval(
         words.scaled(one, block.ratio), words.scaled(next(iter(block.rows.values())), block.ratio)
     )
@@ -70,8 +70,7 @@ def _estimate(block: Block, results: Results) -> str:
 
 def _check(name: str, result: CheckResult, fit: FitResult) -> str:
     if result.verdict == "not_assessed":
-        argued = result.reason.removeprefix("no test exists; the author says: ")
-        return f"On {name}: {plain(argued.rstrip('.'))}." if argued != result.reason else ""
+        return f"On {name}: {plain(result.statement.rstrip('.'))}." if result.statement else ""
     found = {test: values for test, values in result.tests.items() if math.isfinite(values.p)}
     tests = {test: f"{TESTS[test][0]}, {statistic(TESTS[test][1], values)}" for test, values in found.items()}
     if name == "collinearity":
@@ -83,15 +82,18 @@ def _check(name: str, result: CheckResult, fit: FitResult) -> str:
             f"{rounded(result.sizes['largest_shift'], 2)} standard errors"
         )
         return f"{moved}, and case {extreme} had the largest studentised residual ({tests['bonferroni']})."
-    assumption = "the model's variance" if "overdispersion" in tests else _ASSUMPTIONS.get(name, name)
-    assumption = assumption.replace("the residuals", "the quantile residuals") if fit.method == "glm" else assumption
+    assumption = _ASSUMPTIONS.get(name, name)
+    if "overdispersion" in tests:
+        assumption = "the model's variance"
+    elif name == "normality" and fit.scaling and fit.scaling.link:
+        assumption = "normality of the quantile residuals"
     if result.verdict != "ok":
         return (
             f"There was evidence against {assumption} ({'; '.join(tests.values())})"
             + ", but the departure was small" * (result.verdict == "minor")
             + "."
         )
-    dissent = [test for test in list(tests)[1:] if found[test].p < 0.05]
+    dissent = [test for test in list(tests)[1:] if found[test].p < result.alpha]
     agreeing, against = (
         "; ".join(tests[test] for test in tests if (test in dissent) == wanted) for wanted in (False, True)
     )
@@ -125,9 +127,7 @@ def _across_fits(group: list[Block], results: Results) -> Iterator[str]:
             units = f" ({plain(block.units)})" * bool(block.units)
             yield f"The other fits gave these results for {plain(block.column)}{units}: {each}."
         for name, one in block.rows.items():
-            if (lies := words.side(one)) is not None and (
-                ORIGINAL in block.rows or block.units.startswith("on the scale")
-            ):
+            if (lies := words.side(one)) is not None and (ORIGINAL in block.rows or block.rescaled):
                 sides[name] = ("included", "lay above", "lay below")[lies]
     if ORIGINAL in sides and len(sides) > 1:
         null = "the value of no effect" if any(block.ratio for block in group) else "zero"

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
-from regspec.basics.phrases import counted, listed, named
-from regspec.options import remedies as r
+from regspec.basics.phrases import counted, listed
 from regspec.options.spec import Spec
 from regspec.render import words
 from regspec.render.table import markdown_text as plain
-from regspec.render.writeup.apa import code
-from regspec.results import ORIGINAL, FitResult, LedgerEntry, Results
+from regspec.render.writeup.remedies import WHAT_IT_DID, inference, method_name, whole_model
+from regspec.results import ORIGINAL, LedgerEntry, Results
 
 
 def paragraphs(spec: Spec, results: Results, version: str) -> list[Iterable[str]]:
@@ -53,26 +52,17 @@ def _stated(entry: LedgerEntry) -> str:
 
 def _model(spec: Spec, results: Results, version: str) -> Iterator[str]:
     fit, model = results.fits[ORIGINAL], spec.models[ORIGINAL]
-    how = f"a generalised linear model ({fit.estimator})" if model.family else "least squares"
-    weights = f" with {model.weight_type} weights ({plain(str(model.weights))})" if model.weights else ""
-    weights += f" and the offset {plain(str(model.offset))}" if model.offset else ""
-    weights += ", without an intercept" * ("(Intercept)" not in fit.coefficients)
+    how = method_name(fit) if model.family else "least squares"
+    if model.weights:
+        how += f" with {model.weight_type} weights ({plain(str(model.weights))})"
+    if model.offset:
+        how += f" and the offset {plain(str(model.offset))}"
+    if not fit.has_intercept:
+        how += ", without an intercept"
     terms = plain(listed(fit.terms, most=20)) or "a constant"
-    yield f"We regressed {plain(fit.outcome)} on {terms} by {how}{weights}, with {_errors(fit.errors)}."
+    yield f"We regressed {plain(fit.outcome)} on {terms} by {how}, with {inference(fit, spec)}."
     yield f"Intervals are {words.level(results)} confidence intervals, and tests of coefficients are two-sided."
     yield f"The analysis was run in regspec {version}."
-
-
-def _errors(label: str) -> str:
-    if label.startswith("CR"):
-        return f"cluster-robust standard errors ({plain(label)})"
-    if label.startswith("HAC"):
-        return f"Newey-West standard errors ({plain(label)})"
-    return (
-        f"heteroscedasticity-consistent ({label}) standard errors"
-        if label.startswith("HC")
-        else f"{plain(label)} standard errors"
-    )
 
 
 def _other_fits(spec: Spec, results: Results) -> Iterator[str]:
@@ -84,48 +74,7 @@ def _other_fits(spec: Spec, results: Results) -> Iterator[str]:
             yield f"The fit *{plain(name)}* could not be computed: {plain(fit.error)}"
             continue
         base = f", built on *{plain(fit.base)}*," if fit.base and fit.base != ORIGINAL else ""
-        reason = f" ({plain(fit.reason.rstrip('.'))})" * bool(fit.reason)
-        yield f"The fit *{plain(name)}*{base} {_method(spec.remedies.get(name), fit, spec)}{reason}."
-
-
-def _method(remedy: r.Remedy | None, fit: FitResult, spec: Spec) -> str:
-    match remedy:
-        case r.RobustSe():
-            return f"used {_errors(fit.errors)}"
-        case r.Wls():
-            on = listed(
-                "the fitted values"
-                if name.name == "fitted"
-                else "the predictors"
-                if name.name == "predictors"
-                else name.label
-                for name in remedy.variance
-            )
-            weights = (
-                f"weights {remedy.weights}"
-                if remedy.weights
-                else f"weights estimated by regressing the log squared residuals on {on}"
-            )
-            return f"used weighted least squares with {plain(weights)}, and {_errors(fit.errors)}"
-        case r.Bootstrap():
-            kind = fit.errors.replace("BCa", "bias-corrected and accelerated (BCa)")
-            draws = f"{remedy.replicates:,} resamples (seed {spec.settings.seed})"
-            return f"took its intervals from a {plain(kind)} with {draws}"
-        case r.Permutation():
-            return (
-                f"took its *p* values from {remedy.replicates:,} Freedman-Lane permutations (seed {spec.settings.seed})"
-            )
-        case r.Exclude():
-            ids = [case for entry in fit.dropped for case in entry.ids]
-            rule = f" by the rule {plain(str(remedy.where))}" if remedy.where else ""
-            return f"excluded {plain(named('case', ids)) if ids else 'no case'}{rule}"
-        case r.RobustRegression() | r.Quantile():
-            return (
-                f"was a robust regression ({fit.estimator})"
-                if isinstance(remedy, r.RobustRegression)
-                else f"was a quantile regression ({fit.estimator})"
-            )
-    kind = {"mixed": "the REML mixed model", "gam": "the additive model", "nonlinear": "the nonlinear model"}.get(
-        fit.method, "the model"
-    )
-    return f"was {kind} {code(fit.formula)} (*n* = {fit.n:,})"
+        reason = f" ({plain(fit.reason.rstrip('.'))})" if fit.reason else ""
+        remedy = spec.remedies.get(name)
+        did = WHAT_IT_DID[remedy.method](remedy, fit, spec) if remedy else whole_model(None, fit, spec)
+        yield f"The fit *{plain(name)}*{base} {did}{reason}."

@@ -3,15 +3,15 @@
 from dataclasses import replace
 
 from regspec.basics.tree import Name
-from regspec.interpreter.analysis import Done
-from regspec.interpreter.ideas import IDEAS, Case, Idea
+from regspec.fits.analysis import Fit
+from regspec.judge.ideas import IDEAS, Case, Idea
 from regspec.language.printer import spelled
-from regspec.options.remedies import Remedy
+from regspec.options.remedy import Remedy
 from regspec.options.spec import Spec
 from regspec.results import ORIGINAL, Advice, FitResult
 
 
-def advise(spec: Spec, fits: dict[str, FitResult], done: dict[str, Done]) -> list[Advice]:
+def advise(spec: Spec, fits: dict[str, FitResult], done: dict[str, Fit]) -> list[Advice]:
     found: list[Advice] = []
     for model in (name for name in spec.models if name in done):
         family, form = [name for name in done if spec.model_of(name) == model], None
@@ -41,7 +41,7 @@ def advise(spec: Spec, fits: dict[str, FitResult], done: dict[str, Done]) -> lis
 
 
 def _untried(
-    check: str, base: str, spec: Spec, fits: dict[str, FitResult], done: dict[str, Done]
+    check: str, base: str, spec: Spec, fits: dict[str, FitResult], done: dict[str, Fit]
 ) -> tuple[str, Idea] | None:
     """If the spec already has the first idea, the next step is built on that remedy."""
     idea = IDEAS[check](Case(done[base], fits[base].checks, spec.checks_for(base)))

@@ -7,8 +7,8 @@ import numpy as np
 from regspec.basics.arrays import Floats, blocks
 from regspec.basics.errors import FitError
 from regspec.data.column import Column
-from regspec.model.plan import Revise
-from regspec.model.regression import Refits, Regression
+from regspec.model.estimator import Refits
+from regspec.model.regression import Regression, Revise
 from regspec.numerics import batch
 from regspec.numerics.resampling import Stream, Units
 
@@ -29,7 +29,7 @@ class OneByOne:
     @staticmethod
     def of(start: Regression, steps: tuple[Revise, ...], final: Regression) -> "OneByOne":
         aliased = frozenset(final.names[column] for column in final.solution.basis.aliased)
-        return OneByOne(start, steps, {key: index for index, key in enumerate(_keys(final))}, aliased)
+        return OneByOne(start, steps, {key: index for index, key in enumerate(final.keys)}, aliased)
 
     def estimates(self, regression: Regression) -> Floats:
         found = np.full(len(self.columns), np.nan)
@@ -43,7 +43,7 @@ class OneByOne:
         for column, others in regression.solution.basis.aliased.items():
             if regression.names[column] not in self.aliased:
                 estimates[others] = np.nan  # they have absorbed the column that this resample lost
-        for key, estimate in zip(_keys(regression), estimates, strict=True):
+        for key, estimate in zip(regression.keys, estimates, strict=True):
             if key in self.columns:
                 found[self.columns[key]] = estimate
         return found
@@ -51,11 +51,6 @@ class OneByOne:
     def __call__(self, counts: batch.Weights) -> Floats:
         everyone = np.arange(counts.shape[1])
         return np.array([self.estimates(self.start.take(everyone.repeat(row.astype(int)))) for row in counts])
-
-
-def _keys(regression: Regression) -> list[tuple[str, object]]:
-    codings = regression.design.codings
-    return [(name, codings.get(name)) for name in regression.names]
 
 
 @dataclass(frozen=True)
@@ -71,12 +66,9 @@ class CaseDraws:
         with np.errstate(all="ignore"):
             return np.vstack([self.refits(counts[part]) for part in blocks(len(counts), counts.shape[1], self.cells)])
 
-    def undisturbed(self, rows: int) -> Floats:
-        return self.refits(np.ones((1, rows), np.uint8)).ravel()
-
 
 @dataclass(frozen=True)
-class ErrorDraws:
+class ResidualDraws:
     """Keeps the design, and adds resampled or sign-flipped residuals to the fitted values."""
 
     regression: Regression
@@ -100,14 +92,10 @@ class ErrorDraws:
                 found.append(self._estimates(drawn))
         return np.vstack(found)
 
-    def undisturbed(self, rows: int) -> Floats:
-        solution = self.regression.solution
-        return self._estimates(solution.basis.weigh(solution.residual)[None]).ravel()
-
     def _estimates(self, errors: Floats) -> Floats:
         regression, solution = self.regression, self.regression.solution
         if self.procedure is None:
-            return errors @ solution.basis.q @ solution.basis.back.T
+            return solution.estimates + errors @ solution.basis.q @ solution.basis.back.T
         found = []
         for row in errors:
             values = regression.outcome.column.values.copy()

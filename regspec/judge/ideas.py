@@ -8,10 +8,10 @@ import numpy as np
 from regspec.basics.tree import Expr, Text
 from regspec.checks.additivity import pairs
 from regspec.checks.linearity import straightened
-from regspec.interpreter.analysis import Done
+from regspec.fits.analysis import Fit
+from regspec.fits.fitted import Fitted
+from regspec.inference.sandwiches import Serial
 from regspec.language.formula import Term, label
-from regspec.model.fitted import Fitted
-from regspec.model.sandwiches import Serial
 from regspec.options.checks import Additivity, Check, Independence
 from regspec.options.functions import columns_in
 from regspec.results import CheckResult
@@ -19,7 +19,7 @@ from regspec.results import CheckResult
 
 @dataclass(frozen=True)
 class Case:
-    done: Done
+    done: Fit
     checks: dict[str, CheckResult]
     options: dict[str, Check]
 
@@ -32,8 +32,8 @@ class Case:
         """The transformation that pulls in a long right tail, if the outcome allows one and has had none."""
         regression = self.fit.regression
         if (
-            self.fit.kind != "linear"
-            or regression.outcome.label != self.done.origin
+            not self.fit.traits.linear
+            or regression.outcome.label != self.fit.origin[0]
             or regression.spread
             or np.ptp(regression.y) == 1
         ):
@@ -107,8 +107,8 @@ def _spelled(term: Term) -> str:
 
 
 def _variance(case: Case) -> Idea:
-    link = getattr(case.fit.regression.estimator, "link", "")
-    if getattr(case.fit.regression.estimator, "family", "") == "poisson":
+    link = str(case.fit.regression.scale.link)
+    if case.fit.family == "poisson":
         return Idea(
             "The counts vary more than a Poisson allows, so its intervals are too narrow.",
             "overdispersed",
@@ -130,14 +130,14 @@ def _independence(case: Case) -> Idea:
 
 def _normality(case: Case) -> Idea:
     fit, y = case.fit, case.fit.regression.y
-    if fit.kind == "linear" and np.isin(y, (0, 1)).all() and fit.regression.outcome.label == case.done.origin:
+    if fit.traits.linear and np.isin(y, (0, 1)).all() and fit.regression.outcome.label == fit.origin[0]:
         return Idea(
             "The outcome is binary, which a logistic model describes better.", "logistic", "glm", {"family": "binomial"}
         )
     if case.rescaling == "log" and case.checks["normality"].sizes["skewness"] > 1:
         why = "The outcome is positive with a long right tail, and on the log scale effects read as percentages."
         return Idea(why, "logged", "transform", {"outcome": "log"})
-    if isinstance(case.done.plan.errors, Serial):
+    if isinstance(case.done.plan.method, Serial):
         return Idea("A median is not pulled by a long tail.", "median", "quantile")
     small = f", though with only {fit.n} rows it is itself rough" * (fit.n < 50)
     return Idea(f"A BCa bootstrap does not assume normal errors{small}.", "bca", "bootstrap")

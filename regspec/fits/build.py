@@ -14,11 +14,12 @@ from regspec.data.frame import Frame
 from regspec.data.ledger import Cause
 from regspec.data.needs import model_terms
 from regspec.data.sample import Sample
-from regspec.model.families import with_family
+from regspec.estimators.glm import GlmEstimator
+from regspec.estimators.least_squares import LeastSquares
+from regspec.inference.plan import Plan
+from regspec.inference.sandwiches import method_of
 from regspec.model.outcome import Outcome
-from regspec.model.plan import Plan
 from regspec.model.regression import Regression
-from regspec.model.sandwiches import errors_of
 from regspec.options.functions import arguments, kind_of
 from regspec.options.models import Model
 
@@ -48,13 +49,12 @@ def build(model: Model, step: str, sample: Sample, only: Indices | None) -> Plan
     # Bases are computed here, once, on the model's own rows.
     rows, outcome = np.arange(len(frame)), Outcome(left, evaluate(left, frame))
     variables = {name: evaluate(name, frame) for name in terms.variables}
-    regression = Regression(frame, rows, outcome, terms, variables, weights, model.weight_type, dropped=sample.dropped)
-    if model.family:
-        regression = with_family(model, regression, step)(regression)
-    else:
-        regression = replace(regression, outcome=outcome.as_numbers(rows, None, model.at, False))
-    errors = errors_of(str(model.se), model, frame)
-    return Plan(errors.complete(regression, step), errors)
+    regression = Regression(
+        frame, rows, outcome, terms, variables, LeastSquares(), weights, model.weight_type, dropped=sample.dropped
+    )
+    estimator = GlmEstimator if model.family else LeastSquares
+    regression, method = estimator.revise(model, regression, step)(regression), method_of(str(model.se), model, frame)
+    return Plan(method.complete(regression, step), method)
 
 
 def underlying(variable: Expr) -> Expr:
@@ -66,9 +66,7 @@ def _complete(model: Model, step: str, sample: Sample, variables: list[Expr]) ->
     problems, gaps = Problems(), dict[Expr, Mask]()
     for name in filter(None, [*variables, model.weights, model.offset, model.observed, model.order, model.cluster]):
         with problems.gathering():
-            missing = (grouping if name is model.cluster or name is model.order else evaluate)(
-                name, sample.frame
-            ).missing
+            missing = (grouping if name in (model.cluster, model.order) else evaluate)(name, sample.frame).missing
             gaps |= {name: missing} if missing.any() else {}
     problems.raise_any()
     left = np.ones(len(sample.frame), bool)

@@ -16,6 +16,7 @@ from regspec.model.regression import Regression
 from regspec.numerics.cases import Cases
 from regspec.numerics.resampling import Stream
 from regspec.numerics.solution import Solution
+from regspec.options.traits import Traits
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,12 @@ class Fitted:
         return len(self.regression.rows)
 
     @property
-    def kind(self) -> str:
-        return self.regression.estimator.name
+    def traits(self) -> Traits:
+        return self.regression.traits
+
+    @property
+    def family(self) -> str | None:
+        return self.regression.estimator.distribution()
 
     @cached
     def frame(self) -> Frame:
@@ -55,7 +60,9 @@ class Fitted:
     @cached
     def focus_names(self) -> list[str]:
         spans, names = self.regression.design.spans, self.regression.names
-        return [names[column] for term in self.focus for column in spans[term]] or ([] if self.kind == "gam" else names)
+        # With no term, the question is about the intercept or the parameters, unless it is about a smooth.
+        otherwise = [] if self.regression.estimator.smoothed() else names
+        return [names[column] for term in self.focus for column in spans[term]] or otherwise
 
     @cached
     def focus_columns(self) -> Indices:
@@ -68,31 +75,35 @@ class Fitted:
         solution = self.solution
         if self.regression.weight_type != "sampling" or self.regression.w is None:
             return self.cases
-        root = np.sqrt(self.regression.w / (self.regression.w.mean() if self.kind == "glm" else 1))
+        root = np.sqrt(self.regression.w / (self.regression.w.mean() if self.family else 1))
         deviances = None if solution.deviances is None else solution.deviances / root
         return Cases(replace(solution, scores=solution.scores / root, deviances=deviances))
 
     @cached
-    def errors(self) -> Floats:
+    def residuals(self) -> Floats:
         """The residuals that should be normal with one variance. For a GLM, Dunn and Smyth's quantile residuals."""
         solution = self.solution
         if solution.probabilities:
             low, high = solution.probabilities()
             uniform = low + (high - low) * self.stream.generator(2**32).random(self.n)
-            errors: Floats = ndtri(np.clip(uniform, 1e-15, 1 - 1e-15))
-            return errors
-        if self.regression.weight_type == "sampling" or self.kind == "quantile":
+            residuals: Floats = ndtri(np.clip(uniform, 1e-15, 1 - 1e-15))
+            return residuals
+        if self.regression.weight_type == "sampling":
             return solution.residual
-        return solution.basis.weigh(solution.residual)
+        return self.regression.estimator.residuals(self.regression)
 
     @cached
     def standard_fit(self) -> Floats | None:
         """The fitted values in standard units, or None if they are all the same."""
         fitted = self.solution.predictor
-        noise = 1e-13 * np.abs(fitted).max() + (
-            0 if self.kind == "glm" else 1e-13 * np.abs(self.solution.residual).max()
-        )
+        noise = 1e-13 * np.abs(fitted).max() + (0 if self.family else 1e-13 * np.abs(self.solution.residual).max())
         return (fitted - fitted.mean()) / fitted.std() if np.ptp(fitted) > noise else None
+
+    @cached
+    def origin(self) -> tuple[str, float]:
+        """What the outcome is an increasing function of, and the log Jacobian of that function."""
+        regression = self.regression
+        return regression.outcome.origin(regression.frame, regression.rows, self.sample.definitions)
 
     def variable(self, name: Expr) -> Column:
         column = self.regression.variables[name]

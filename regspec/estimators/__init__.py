@@ -1,0 +1,21 @@
+"""One file for each estimator: how it solves and predicts, what it is called, and its call in R."""
+
+from regspec.estimators.gam import GamEstimator
+from regspec.estimators.glm import GlmEstimator
+from regspec.estimators.least_squares import LeastSquares
+from regspec.estimators.mixed import MixedEstimator
+from regspec.estimators.nonlinear import NonlinearEstimator
+from regspec.estimators.quantile import QuantileEstimator
+from regspec.estimators.robust import RobustEstimator
+from regspec.model.estimator import Estimator
+
+_ALL = (
+    LeastSquares,
+    GlmEstimator,
+    MixedEstimator,
+    RobustEstimator,
+    QuantileEstimator,
+    GamEstimator,
+    NonlinearEstimator,
+)
+ESTIMATORS: dict[str, type[Estimator]] = {estimator.traits.name: estimator for estimator in _ALL}

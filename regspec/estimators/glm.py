@@ -1,0 +1,167 @@
+"""Generalised linear models as an estimator."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from regspec.basics.arrays import Floats, Mask
+from regspec.basics.errors import FitError
+from regspec.basics.phrases import listed
+from regspec.basics.tree import Expr
+from regspec.data.column import Column
+from regspec.data.evaluate import Scope, evaluate, numbers
+from regspec.model.estimator import Estimator, Refits, Scale
+from regspec.model.r_call import RCall, RWriter
+from regspec.model.regression import Regression, Revise
+from regspec.numerics import batch, glm
+from regspec.numerics.solution import Solution
+from regspec.options.estimators import Glm
+from regspec.options.models import FamilyOptions
+
+_LOG_RATIOS = {"binomial": "risk ratio", "gamma": "mean ratio", "exponential": "time ratio"}
+
+
+@dataclass(frozen=True)
+class GlmEstimator(Estimator):
+    traits = Glm.traits
+    family: str
+    link: str
+    offset: tuple[Expr, Column] | None = None
+    observed: tuple[Expr, Column] | None = None
+
+    @classmethod
+    def revise(cls, options: FamilyOptions, base: Regression, step: str) -> Revise:
+        """A GLM base hands on its offset and its censoring."""
+        assert options.family and options.link
+        earlier = base.estimator
+        offset, observed = (earlier.offset, earlier.observed) if isinstance(earlier, cls) else (None, None)
+        if options.offset:
+            offset = options.offset, numbers(options.offset, base.frame)
+        if options.observed:
+            column = evaluate(options.observed, base.frame)
+            observed = options.observed, replace(column, values=column.truth(options.observed))
+        estimator = cls(options.family, options.link, offset, observed)
+        binary = options.family == "binomial"
+        outcome = base.outcome.as_numbers(base.rows, options.event, options.place("event"), binary)
+        needed = [pair for pair in (offset, observed) if pair]
+        return lambda regression: replace(regression.complete(needed, step), outcome=outcome, estimator=estimator)
+
+    def title(self, regression: Regression) -> str:
+        extras = [f"censored unless {self.observed[0]}"] if self.observed else []
+        return ", ".join([self.family, f"{self.link} link", *extras])
+
+    def scale(self, outcome: str) -> Scale:
+        offset = f", less {self.offset[0]}" if self.offset else ""
+        label = outcome + offset if self.link == "identity" else f"{self.link} of mean {outcome}{offset}"
+        ratio = {"logit": "odds ratio", "log": _LOG_RATIOS.get(self.family, "rate ratio")}.get(self.link)
+        return Scale(label, self.link, ratio=ratio, keeps_signs=self.link != "inverse")
+
+    def distribution(self) -> str:
+        return self.family
+
+    def likelihood_of(self, regression: Regression) -> tuple[object, ...]:
+        """A probability never compares with a density or a censored time. A weight counts a row that many times."""
+        kinds = (
+            self.family in ("binomial", "poisson", "negative_binomial"),
+            self.observed and self.observed[0],
+            regression.w is not None and regression.w.tobytes(),
+        )
+        return kinds if any(kinds) else ()
+
+    def predict(self, regression: Regression, beta: Floats, rows: Scope) -> Floats:
+        offset = rows.evaluate(self.offset[0]).numbers(self.offset[0]) if self.offset else 0
+        return regression.design.at(rows) @ beta + offset
+
+    def mean(self, predictor: Floats) -> Floats:
+        mean: Floats = glm.link_named(self.link).inverse(predictor)
+        return mean
+
+    def in_r(self, regression: Regression, r: RWriter) -> RCall:
+        side = r.terms + (f" + offset({r.number(self.offset[0])})" if self.offset else "")
+        if self.family == "exponential":
+            times = f"survival::Surv({r.outcome}{f', {r.number(self.observed[0])}' if self.observed else ''})"
+            call = f'survival::survreg({times} ~ {side}, {r.arguments}, dist = "exponential")'
+        elif self.family == "negative_binomial":
+            call = f"MASS::glm.nb({r.outcome} ~ {side}, {r.arguments}, link = {self.link})"
+        else:
+            family = f'{"Gamma" if self.family == "gamma" else self.family}("{self.link}")'
+            call = f"glm({r.outcome} ~ {side}, {family}, {r.arguments}, epsilon = 1e-12, maxit = 100)"
+        return RCall(call, "vcov({})")
+
+    def describe(self, regression: Regression) -> str:
+        offset = f" + offset({self.offset[0]})" if self.offset else ""
+        return f"{super().describe(regression)}{offset} ({self.title(regression)})"
+
+    def validate(self, regression: Regression) -> None:
+        y, name = regression.y, regression.outcome.label
+        wrong: Mask = y <= 0
+        need, hint = "above 0", ""
+        if self.family == "binomial":
+            wrong, need = (y < 0) | (y > 1) | (~np.isin(y, (0, 1)) & (regression.w is None)), "0 or 1"
+            hint = "Name the event with event =, or give a proportion with its trials as precision weights."
+        elif self.family == "quasipoisson":
+            wrong, need = y < 0, "0 or more"
+        elif self.family in ("poisson", "negative_binomial"):
+            wrong, need, hint = (y < 0) | (y % 1 != 0), "a count", "For rates, use an offset or quasipoisson."
+        if wrong.any():
+            raise FitError(
+                f"a {self.family} outcome is {need}, but {name} is not in {regression.cases(wrong)}", None, hint
+            )
+
+    def _likelihood(self, regression: Regression) -> glm.Likelihood:
+        basis, y = regression.factorised(None), regression.y
+        self.validate(regression)
+        weights, sampled = (
+            np.ones(len(y)) if regression.w is None else regression.w,
+            regression.weight_type == "sampling",
+        )
+        weights = weights / weights.mean() if sampled else weights  # their total says nothing about the dispersion
+        offset = regression.pick(self.offset[1].values) if self.offset else np.zeros(len(y))
+        if self.family != "exponential":
+            return glm.Likelihood(basis, y, weights, offset, self.family, self.link, sampled=sampled)
+        # Censored exponential times have the likelihood of Poisson events with time as exposure, and opposite signs.
+        events = regression.pick(self.observed[1].values) if self.observed else np.ones(len(y))
+        return glm.Likelihood(basis, events, weights, np.log(y) - offset, "poisson", "log")
+
+    def solve(self, regression: Regression) -> Solution:
+        likelihood = self._likelihood(regression)
+        try:
+            solution = glm.glm(likelihood, regression.design.matrix)
+        except glm.SeparationError as error:
+            columns = [regression.names[column] for column in error.columns if column or not regression.terms.intercept]
+            message = f"no estimate exists: the data are separated, as {listed(columns)} can predict some rows exactly"
+            raise FitError(message, hint="Merge or drop the levels concerned, or remove the term.") from None
+        return _as_times(solution, likelihood, regression.y) if self.family == "exponential" else solution
+
+    def refits(self, regression: Regression) -> Refits | None:
+        if self.family == "negative_binomial":  # theta is estimated again in each resample
+            return None
+        likelihood, solution = self._likelihood(regression), regression.solution
+        if self.family == "exponential":
+            return partial(_refit, likelihood, np.log(regression.y) - solution.predictor, -1)
+        return partial(_refit, likelihood, solution.predictor, 1)
+
+
+def _refit(likelihood: glm.Likelihood, start: Floats, sign: int, counts: batch.Weights) -> Floats:
+    return sign * likelihood.iterate(start, counts)[1]
+
+
+def _as_times(solution: Solution, likelihood: glm.Likelihood, times: Floats) -> Solution:
+    hazard, events = solution.fitted, likelihood.y
+    mean, below = times / hazard, -np.expm1(-hazard)
+    log_likelihood = float(likelihood.weights @ (-events * np.log(mean) - hazard))
+    assert solution.deviances is not None
+    return replace(
+        solution,
+        estimates=-solution.estimates,
+        fitted=mean,
+        residual=times - mean,
+        predictor=np.log(mean),
+        scores=-solution.scores,
+        deviances=-solution.deviances,
+        probabilities=lambda: (below, np.where(events == 1, below, 1)),
+        log_likelihood=log_likelihood,
+        aic=2 * solution.basis.rank - 2 * log_likelihood,
+        parameters={"events": float(events.sum())},
+    )

@@ -1,0 +1,60 @@
+"""Ordinary and weighted least squares."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+from regspec.basics.arrays import Floats
+from regspec.data.evaluate import Scope
+from regspec.model.estimator import Estimator, Refits, Scale
+from regspec.model.r_call import RCall, RWriter
+from regspec.model.regression import Regression, Revise
+from regspec.numerics import batch
+from regspec.numerics.solution import Solution
+from regspec.numerics.spread import estimated_weights
+from regspec.options.traits import LEAST_SQUARES
+
+
+@dataclass(frozen=True)
+class LeastSquares(Estimator):
+    traits = LEAST_SQUARES
+
+    @classmethod
+    def revise(cls, options: object, base: Regression, step: str) -> Revise:
+        outcome = base.outcome.as_numbers(base.rows, None, None, False)
+        return lambda regression: replace(regression, outcome=outcome, estimator=cls())
+
+    def title(self, regression: Regression) -> str:
+        if regression.weights is None:
+            return "least squares"
+        return f"WLS, {'estimated' if regression.spread else regression.weight_type} weights"
+
+    def scale(self, outcome: str) -> Scale:
+        return Scale(outcome)
+
+    def solve(self, regression: Regression) -> Solution:
+        return regression.least_squares()
+
+    def predict(self, regression: Regression, beta: Floats, rows: Scope) -> Floats:
+        return regression.design.at(rows) @ beta
+
+    def in_r(self, regression: Regression, r: RWriter) -> RCall:
+        return RCall(f"lm({r.outcome} ~ {r.terms}, {r.arguments})", "vcov({})")
+
+    def refits(self, regression: Regression) -> Refits:
+        if regression.spread is None:
+            solution = regression.solution
+            return partial(_refit, solution.basis.q, solution.scores, solution.basis.back, solution.estimates)
+        first = regression.unweighted().solution
+        return partial(_refit_weighted, first, regression.spread.basis(regression, first))
+
+
+def _refit(q: Floats, scores: Floats, back: Floats, estimates: Floats, counts: batch.Weights) -> Floats:
+    """Fitting the residuals, and not the outcome, keeps the digits of a small change in a large estimate."""
+    return estimates + batch.refit(q, scores, counts, back)[1]
+
+
+def _refit_weighted(first: Solution, on: Floats | None, counts: batch.Weights) -> Floats:
+    basis = first.basis
+    moved = batch.refit(basis.q, first.scores, counts)[0] @ basis.q.T
+    weights = estimated_weights(first.scores - moved, first.predictor + basis.unweigh(moved), on, counts)
+    return _refit(basis.q, first.scores, basis.back, first.estimates, weights * counts)

@@ -1,0 +1,44 @@
+"""M-estimates, which give large residuals less weight."""
+
+from dataclasses import dataclass, replace
+
+from regspec.basics.arrays import Floats
+from regspec.data.evaluate import Scope
+from regspec.model.estimator import Estimator, Refits, Scale
+from regspec.model.r_call import RCall, RWriter
+from regspec.model.regression import Regression, Revise
+from regspec.numerics import robust
+from regspec.numerics.solution import Solution
+from regspec.options.estimators import RobustRegression
+
+
+@dataclass(frozen=True)
+class RobustEstimator(Estimator):
+    traits = RobustRegression.traits
+    loss: str
+
+    @classmethod
+    def revise(cls, options: RobustRegression, base: Regression, step: str) -> Revise:
+        return lambda regression: replace(regression, estimator=cls(options.loss))
+
+    def title(self, regression: Regression) -> str:
+        return f"{self.loss.capitalize()} M-estimate"
+
+    def scale(self, outcome: str) -> Scale:
+        return Scale(outcome)
+
+    def solve(self, regression: Regression) -> Solution:
+        return robust.m_estimate(regression.least_squares(), self.loss)
+
+    def predict(self, regression: Regression, beta: Floats, rows: Scope) -> Floats:
+        return regression.design.at(rows) @ beta
+
+    def in_r(self, regression: Regression, r: RWriter) -> RCall:
+        control = f"psi = MASS::psi.{self.loss}, acc = 1e-10, maxit = 500"
+        return RCall(f"MASS::rlm({r.outcome} ~ {r.terms}, {r.arguments}, {control})", "vcov({})")
+
+    def refits(self, regression: Regression) -> Refits | None:
+        if regression.spread:
+            return None
+        start = regression.with_constant(regression.least_squares())
+        return lambda counts: start.estimates + robust.iterate(start, self.loss, counts)[1]

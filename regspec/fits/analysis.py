@@ -1,0 +1,34 @@
+"""A finished analysis, with the arrays behind its results."""
+
+from dataclasses import dataclass
+
+from regspec.data.sample import Sample
+from regspec.fits.fitted import Fitted
+from regspec.inference.plan import Inference, Plan
+from regspec.options.spec import Spec
+from regspec.quantities import Quantity
+from regspec.results import Results
+
+
+@dataclass(frozen=True)
+class Fit:
+    plan: Plan
+    fitted: Fitted
+    inference: Inference
+    # All that it is asked for. The coefficients come first.
+    quantities: tuple[Quantity, ...]
+
+    @property
+    def refit(self) -> bool:
+        return self.plan.refit
+
+    def quantity(self, label: str) -> Quantity:
+        return next(quantity.only(label) for quantity in self.quantities if label in quantity.labels)
+
+
+@dataclass(frozen=True)
+class Analysis:
+    spec: Spec
+    sample: Sample
+    results: Results
+    fits: dict[str, Fit]

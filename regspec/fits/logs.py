@@ -1,0 +1,87 @@
+"""Logged variables: what is inside them, and their coefficients in plain words."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from regspec.basics.phrases import rounded
+from regspec.basics.tree import Call, Expr, Name
+from regspec.data.sample import Sample
+from regspec.fits.fitted import Fitted
+from regspec.language.formula import Term
+from regspec.results import Scaling
+
+_BASES = {"log": math.e, "log2": 2, "log10": 10}
+
+
+@dataclass(frozen=True)
+class Unlogged:
+    name: str
+    # None if the variable is not a log.
+    base: float | None = None
+
+
+def unlogged(node: Expr, sample: Sample) -> Unlogged:
+    """Looks through `let` and I(), so that it does not matter where the log was written."""
+    inner, followed = node, set[str]()
+    while True:
+        if isinstance(inner, Call) and inner.function == "I":
+            inner = inner.children[0]
+        elif isinstance(inner, Name) and inner.name in sample.definitions.keys() - followed:
+            followed.add(inner.name)
+            inner = sample.definitions[inner.name]
+        else:
+            break
+    if not (isinstance(inner, Call) and inner.function in _BASES and len(inner.children) == 1):
+        return Unlogged(node.label)
+    # After `let y = log(y)`, what is inside log(y) is no longer the file's y.
+    (inside,) = inner.children
+    logged_twice = not followed and unlogged(inside, sample).base
+    name = str(sample.definitions.get(inside.label, inside)) if logged_twice else inside.label
+    return Unlogged(name, _BASES[inner.function])
+
+
+def _outcome(fit: Fitted) -> Unlogged:
+    """A log counts only where the design's coefficients are changes in it."""
+    regression = fit.regression
+    if regression.outcome.power is not None or regression.scale.link or not regression.design.names:
+        return Unlogged(regression.outcome.label)
+    return unlogged(regression.outcome.expression, fit.sample)
+
+
+def scaling(fit: Fitted) -> Scaling:
+    scale, outcome = fit.regression.scale, _outcome(fit)
+    log_of = scale.label if scale.ratio else None
+    if outcome.base == math.e:
+        log_of = fit.regression.estimator.scale(outcome.name).label
+    return Scaling(fit.origin[0] if scale.keeps_signs else scale.label, log_of, scale.link, scale.quantile)
+
+
+def readings(fit: Fitted) -> dict[str, str]:
+    """Plain words for the focus coefficients whose variable or outcome is logged."""
+    regression = fit.regression
+    if regression.outcome.power is not None or regression.scale.link:
+        return {}
+    sources = {term: fit.sample.term_sources(term) for term in regression.terms.terms}
+    alone = [term for term in fit.focus if sum(sources[term] <= other for other in sources.values()) == 1]
+    return {name: words for term in alone if len(term) == 1 for name, words in _read(term, fit).items()}
+
+
+def _read(term: Term, fit: Fitted) -> dict[str, str]:
+    design, outcome, predictor = fit.regression.design, _outcome(fit), unlogged(term[0], fit.sample)
+    (coded,) = design.coded[term]
+    against_reference = coded.contrasts and coded.column.coding == "treatment"
+    if not (outcome.base or predictor.base) or not (against_reference or coded.column.kind in ("number", "date")):
+        return {}
+    words = {}
+    for column in (column for column in design.spans[term] if fit.solution.basis.kept[column]):
+        name, change, step = design.names[column], fit.solution.estimates[column], f"1 more {predictor.name}"
+        if predictor.base:
+            change, step = change * math.log(2, predictor.base), f"doubling {predictor.name}"
+        size = rounded(abs(change))
+        if outcome.base:
+            size = f"{rounded(abs(np.expm1(change * math.log(outcome.base))) * 100)}%"
+        direction = "higher" if change > 0 else "lower"
+        words[name] = f"{name if against_reference else step} goes with {size} {direction} {outcome.name}"
+    return words

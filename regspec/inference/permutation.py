@@ -1,0 +1,57 @@
+"""p-values by shuffling."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from regspec.basics.arrays import combined
+from regspec.basics.errors import FitError
+from regspec.inference.plan import Inference, Inferred, Method, Plan, Setting
+from regspec.model.regression import Regression
+from regspec.numerics.permutation import Shuffles
+from regspec.numerics.resampling import block_sizes
+from regspec.quantities import Quantity, linearised
+from regspec.results import QuantityResult, Test, Uncertainty
+
+
+@dataclass(frozen=True)
+class Permuted(Method):
+    replicates: int
+
+    @property
+    def uncertainty(self) -> Uncertainty:
+        return Uncertainty("permutation", replicates=self.replicates)
+
+    @property
+    def allows(self) -> tuple[str, ...]:
+        return ("normality",)
+
+    def infer(self, plan: Plan, setting: Setting) -> Inference:
+        if plan.regression.solution.exact:
+            raise FitError("the fit is exact, so there is nothing to shuffle")
+        return PermutationInference(plan.regression, self.replicates, setting)
+
+
+@dataclass(frozen=True)
+class PermutationInference(Inference):
+    regression: Regression
+    replicates: int
+    setting: Setting
+
+    def of(self, quantity: Quantity) -> Inferred:
+        solution, stream = self.regression.solution, self.setting.stream
+        values, jacobian = linearised(quantity, self.regression)
+        loadings = combined(jacobian, solution.bread)
+        # Shuffling leaves a mean as it was, so it cannot test what depends on the intercept.
+        tested = ~np.isnan(values) & ~jacobian[:, : self.regression.terms.intercept].any(axis=1)
+        p = np.full(len(values), np.nan)
+        if tested.any():
+            job = Shuffles.of(solution, values[tested], loadings[tested], stream)
+            blocks = list(enumerate(block_sizes(self.replicates, len(solution.scores), 1)))
+            p[tested] = (1 + sum(self.setting.work.map(stream.name, job, blocks))) / (1 + self.replicates)
+        statistics = values / (solution.sigma * np.linalg.norm(loadings, axis=1))
+        rows = zip(quantity.labels, values.tolist(), statistics.tolist(), p.tolist(), strict=True)
+        return Inferred({label: QuantityResult(value, statistic=t, p=chance) for label, value, t, chance in rows})
+
+    def joint(self, quantity: Quantity) -> Test:
+        return Test()

@@ -1,0 +1,106 @@
+"""Standard errors that allow unequal variance, clusters or serial correlation."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from regspec.basics.errors import FitError
+from regspec.basics.phrases import listed
+from regspec.basics.tree import Expr
+from regspec.data.column import Column
+from regspec.data.evaluate import grouping, order_column
+from regspec.data.frame import Frame
+from regspec.inference.plan import Grouping, Method
+from regspec.inference.wald import ModelBased, WaldMethod
+from regspec.model.regression import Regression
+from regspec.numerics import clusters, covariance
+from regspec.numerics.covariance import Covariance
+from regspec.options.models import SeOptions
+from regspec.results import INTERCEPT, QuantityResult, Uncertainty
+
+
+@dataclass(frozen=True)
+class Sandwich(WaldMethod):
+    kind: str
+
+    @property
+    def allows(self) -> tuple[str, ...]:
+        return ("variance",)
+
+
+@dataclass(frozen=True)
+class Heteroscedastic(Sandwich):
+    @property
+    def uncertainty(self) -> Uncertainty:
+        return Uncertainty("heteroscedastic", self.kind)
+
+    def covariance(self, regression: Regression) -> Covariance:
+        return covariance.heteroscedastic(regression.solution, self.kind)
+
+
+@dataclass(frozen=True)
+class Clustered(Sandwich):
+    name: Expr
+    column: Column
+
+    @property
+    def uncertainty(self) -> Uncertainty:
+        return Uncertainty("clustered", self.kind, self.name.label)
+
+    def clusters(self) -> Grouping:
+        return self.name, self.column
+
+    def covariance(self, regression: Regression) -> Covariance:
+        groups = self.column.take(regression.rows).groups()
+        return clusters.clustered(regression.solution, groups, self.kind, regression.traits.linear)
+
+    def notes(self, regression: Regression, rows: dict[str, QuantityResult]) -> tuple[str, ...]:
+        # Below 4 df even CR2 rejects too often (Tipton 2015); the others need dozens of clusters.
+        count = len(np.unique(self.column.values[regression.rows]))
+        notes = few_clusters(count, 10 if self.kind in ("CR2", "CR3") else 40)
+        if not notes and (thin := [name for name, row in rows.items() if row.df < 4 and name != INTERCEPT]):
+            return (f"Too few clusters inform {listed(thin)} (under 4 df) to trust the interval.",)
+        return notes
+
+
+def few_clusters(count: int, enough: int) -> tuple[str, ...]:
+    better = " CR2 does better with few." if enough > 10 else ""
+    return (f"There are only {count} clusters, too few to trust these intervals.{better}",) if count < enough else ()
+
+
+@dataclass(frozen=True)
+class Serial(Sandwich):
+    name: Expr
+    column: Column
+    lags: int | None
+
+    @property
+    def uncertainty(self) -> Uncertainty:
+        return Uncertainty("serial", self.kind, self.name.label)
+
+    def order(self) -> Grouping:
+        return self.name, self.column
+
+    def last_lag(self, regression: Regression) -> int:
+        return int(4 * (len(regression.rows) / 100) ** (2 / 9)) if self.lags is None else self.lags
+
+    def covariance(self, regression: Regression) -> Covariance:
+        if self.last_lag(regression) >= len(regression.rows):
+            raise FitError(f"{self.lags} lags need more rows than {len(regression.rows)}")
+        order = np.argsort(regression.pick(self.column.values), kind="stable")
+        return covariance.newey_west(regression.solution, order, self.last_lag(regression))
+
+    def notes(self, regression: Regression, rows: dict[str, QuantityResult]) -> tuple[str, ...]:
+        times = regression.pick(self.column.values)
+        notes = [f"The last lag is {self.last_lag(regression)}."] if self.lags is None else []
+        if len(np.unique(times)) < len(times):
+            notes.append(f"{self.name} repeats, and tied rows are taken in file order. For a panel, use a cluster.")
+        return tuple(notes)
+
+
+def method_of(kind: str, options: SeOptions, frame: Frame) -> Method:
+    if options.cluster:
+        return Clustered(kind, options.cluster, grouping(options.cluster, frame))
+    if options.order:
+        return Serial(kind, options.order, order_column(options.order, frame), options.lags)
+    return ModelBased() if kind == "classical" else Heteroscedastic(kind)

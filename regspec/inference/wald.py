@@ -1,0 +1,55 @@
+"""Intervals from a covariance of the coefficients."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+from regspec.inference.plan import Inference, Inferred, Method, Plan, Setting
+from regspec.model.regression import Regression
+from regspec.numerics import wald
+from regspec.numerics.covariance import Covariance
+from regspec.quantities import Quantity, linearised
+from regspec.results import QuantityResult, Test, Uncertainty
+
+
+@dataclass(frozen=True)
+class WaldMethod(Method):
+    @abstractmethod
+    def covariance(self, regression: Regression) -> Covariance: ...
+
+    def notes(self, regression: Regression, rows: dict[str, QuantityResult]) -> tuple[str, ...]:
+        return ()
+
+    def infer(self, plan: Plan, setting: Setting) -> Inference:
+        return WaldInference(self, plan.regression, self.covariance(plan.regression), setting.confidence)
+
+
+@dataclass(frozen=True)
+class WaldInference(Inference):
+    method: WaldMethod
+    regression: Regression
+    covariance: Covariance
+    confidence: float
+
+    def of(self, quantity: Quantity) -> Inferred:
+        found = wald.wald(*linearised(quantity, self.regression), self.covariance, self.confidence)
+        rows = dict(zip(quantity.labels, found, strict=True))
+        return Inferred(rows, self.method.notes(self.regression, rows))
+
+    def joint(self, quantity: Quantity) -> Test:
+        return wald.joint(*linearised(quantity, self.regression), self.covariance)
+
+
+@dataclass(frozen=True)
+class ModelBased(WaldMethod):
+    """The estimator's own standard errors."""
+
+    @property
+    def uncertainty(self) -> Uncertainty:
+        return Uncertainty("model")
+
+    @property
+    def allows(self) -> tuple[str, ...]:
+        return ()
+
+    def covariance(self, regression: Regression) -> Covariance:
+        return Covariance(regression.solution.root, regression.solution.df)

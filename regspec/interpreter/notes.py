@@ -1,0 +1,74 @@
+"""What a reader should know of a fit, beyond its numbers."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from regspec.basics.phrases import counted, listed
+from regspec.fits.analysis import Fit
+from regspec.fits.fitted import Fitted
+from regspec.inference.plan import Inferred
+from regspec.results import LedgerEntry
+
+_MOST_DEPENDENCIES = 5
+
+
+def notes(fit: Fit, base: Fit | None, inferred: Inferred) -> list[str]:
+    fitted = fit.fitted
+    parts = [
+        _gaps(fit, base) if base else (*fitted.sample.notes, *_outcome(fitted)),
+        fit.plan.notes,
+        (*fitted.solution.notes, *_dependencies(fitted)) if fit.refit else (),
+        _lacking(fit, inferred),
+        inferred.notes,
+    ]
+    return list(dict.fromkeys(note for part in parts for note in part))
+
+
+def own_ledger(fit: Fit, base: Fit | None) -> list[LedgerEntry]:
+    return list(fit.fitted.regression.dropped[len(base.fitted.regression.dropped) if base else 0 :])
+
+
+def _gaps(fit: Fit, base: Fit) -> Iterator[str]:
+    if gaps := [entry for entry in own_ledger(fit, base) if entry.is_gap]:
+        reasons = listed((entry.reason for entry in gaps), last="or")
+        yield f"It uses {counted(sum(entry.count for entry in gaps), 'row')} fewer than its base, where {reasons}."
+
+
+def _outcome(fit: Fitted) -> Iterator[str]:
+    y, name = fit.regression.y, fit.regression.outcome.label
+    if fit.family or (y % 1 != 0).any() or y.min() < 0:
+        return
+    if y.min() == 0 and y.max() == 1:
+        yield f"{name} is binary, so this is a linear probability model. Consider family = binomial."
+    elif y.min() <= 1 < y.max() and np.median(y) <= 10 and y.mean() < (y.min() + y.max()) / 2:
+        yield f"{name} looks like a count. Consider a glm with family = poisson or negative_binomial."
+
+
+def _dependencies(fit: Fitted) -> Iterator[str]:
+    names, aliased = fit.regression.names, list(fit.solution.basis.aliased.items())
+    for column, others in aliased[:_MOST_DEPENDENCIES]:
+        parts = [names[other] for other in others if other or not fit.regression.terms.intercept]
+        why = f"is an exact combination of {listed(parts)}" if parts else "is constant in these rows"
+        yield f"{names[column]} {why}, so it has no estimate."
+    if rest := aliased[_MOST_DEPENDENCIES:]:
+        yield f"For like reasons there is no estimate of {listed(names[column] for column, _ in rest)}."
+
+
+def _lacking(fit: Fit, inferred: Inferred) -> Iterator[str]:
+    """Why a test, an interval or a case measure is absent."""
+    regression, solution = fit.fitted.regression, fit.fitted.solution
+    if solution.exact:
+        if fit.refit:
+            yield "The fit is exact: no residuals are left to give tests or check assumptions."
+        return
+    blank = [name for name, row in inferred.rows.items() if not math.isnan(row.estimate) and math.isnan(row.low)]
+    if fit.plan.method.uncertainty.kind == "permutation":
+        blank = []
+    fitted_exactly = solution.basis.hat == 1
+    if fitted_exactly.any() and (fit.refit or blank) and regression.traits.case_measures:
+        then = f"{listed(blank)} cannot have a robust interval" if blank else "it has no case measures"
+        yield f"Leverage is 1 in {regression.cases(fitted_exactly)}, which the model fits exactly, so {then}."
+    elif blank:
+        yield f"These errors give no interval for {listed(blank)}: too few clusters or resamples inform it."

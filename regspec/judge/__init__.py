@@ -1,0 +1,1 @@
+"""What the numbers amount to: comparisons, answers to problems, claims and advice."""

@@ -1,0 +1,112 @@
+"""What an estimator supplies. Each one is a file in regspec/estimators."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from regspec.basics.arrays import Floats
+from regspec.basics.tree import Expr
+from regspec.data.column import Column
+from regspec.data.evaluate import Scope
+from regspec.model.r_call import RCall, RWriter
+from regspec.numerics import batch
+from regspec.numerics.solution import Solution
+from regspec.options.traits import Traits
+from regspec.results import NAN
+
+if TYPE_CHECKING:
+    from regspec.model.regression import Regression, Revise
+
+# Given counts for a block of resamples, their estimates.
+Refits = Callable[[batch.Weights], Floats]
+
+
+@dataclass(frozen=True)
+class Scale:
+    """What the coefficients are changes in."""
+
+    # A stored run's `meaning` hashes this, so rewording it would make old runs incomparable.
+    label: str
+    link: str | None = None
+    quantile: float = NAN
+    # What the exponential of a coefficient is called.
+    ratio: str | None = None
+    # Whether a coefficient has the sign that it would have for the outcome's mean.
+    keeps_signs: bool = True
+
+
+@dataclass(frozen=True)
+class Estimator(ABC):
+    traits: ClassVar[Traits]
+
+    @classmethod
+    @abstractmethod
+    def revise(cls, options: Any, base: Regression, step: str) -> Revise:
+        """How its remedy changes a regression. `step` names it in the ledger."""
+
+    @abstractmethod
+    def title(self, regression: Regression) -> str: ...
+
+    @abstractmethod
+    def scale(self, outcome: str) -> Scale: ...
+
+    @abstractmethod
+    def solve(self, regression: Regression) -> Solution: ...
+
+    @abstractmethod
+    def predict(self, regression: Regression, beta: Floats, rows: Scope) -> Floats:
+        """The fit at any rows under these coefficients, before any link is undone."""
+
+    @abstractmethod
+    def in_r(self, regression: Regression, r: RWriter) -> RCall: ...
+
+    # An estimator overrides the rest only if it has more than an outcome and a design.
+
+    def names(self, regression: Regression) -> list[str]:
+        """Of every coefficient."""
+        return regression.design.names
+
+    def reported(self, regression: Regression) -> list[str]:
+        """The leading coefficients, which mean something one by one."""
+        return regression.names
+
+    def describe(self, regression: Regression) -> str:
+        return f"{regression.outcome.label} ~ {regression.terms}"
+
+    def validate(self, regression: Regression) -> None:  # noqa: B027
+        """Raise if it cannot be fitted to this outcome, short of fitting."""
+
+    def mean(self, predictor: Floats) -> Floats:
+        """Undoes its link."""
+        return predictor
+
+    def distribution(self) -> str | None:
+        """The outcome's family, where that is not the normal."""
+        return None
+
+    def grouping(self) -> tuple[Expr, Column] | None:
+        """The groups whose rows it allows to be alike."""
+        return None
+
+    def smoothed(self) -> Mapping[Expr, Column]:
+        return {}
+
+    def predictors(self) -> list[Expr]:
+        """Those that are not among the terms."""
+        return list(self.smoothed())
+
+    def likelihood_of(self, regression: Regression) -> tuple[object, ...]:
+        """Two likelihoods compare only if this is the same. It is empty for the plain density of the outcome."""
+        return ()
+
+    def residuals(self, regression: Regression) -> Floats:
+        """Those that should have one spread, given any precision weights."""
+        solution = regression.solution
+        return solution.basis.weigh(solution.residual)
+
+    def refits(self, regression: Regression) -> Refits | None:
+        """A way to fit a block of resamples at once, if there is one."""
+        return None

@@ -1,0 +1,184 @@
+"""The remedies that replace least squares, each with its estimator's traits."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal
+
+from regspec.basics.tree import Expr, Name
+from regspec.options.models import LINKS, Family, FamilyOptions
+from regspec.options.record import Formula, option
+from regspec.options.remedy import Remedy
+from regspec.options.traits import Lineage, Traits
+
+
+@dataclass(frozen=True, kw_only=True)
+class EstimatorRemedy(Remedy):
+    traits: ClassVar[Traits]
+    # It has its own model of how rows are related, which takes the place of its base's kind of error.
+    models_dependence: ClassVar[bool] = False
+
+    def built_on(self, base: Lineage) -> tuple[Remedy, Lineage]:
+        self.require_estimator(base.traits.name in self.traits.bases, base)
+        if not self.traits.sampling_weights:
+            self.require_unsampled(base)
+        if self.models_dependence:
+            base = replace(base, inference="own", cluster=None, serial=False)
+        return self, replace(base, traits=self.traits)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Glm(FamilyOptions, EstimatorRemedy):
+    """A generalised linear model."""
+
+    method = "glm"
+    traits = Traits(
+        name=method,
+        called="a generalised linear model ({})",
+        bases=("linear", method),
+        revisions=("respecify",),
+        inference=("sandwich",),
+        sampling_weights=True,
+        checks=("variance", "independence", "normality", "collinearity", "influence"),
+        resists=("variance", "normality"),
+        case_measures=True,
+        linear=False,
+        likelihood="full",
+    )
+    family: Family = option("The outcome's distribution.")
+
+    def built_on(self, base: Lineage) -> tuple[Remedy, Lineage]:
+        lineage = super().built_on(base)[1]
+        self.require_plain_outcome(base)
+        if base.censored and self.family != "exponential":
+            raise self.unsuited("whose times are censored", "Only the exponential family allows for that.")
+        self.require_fixed_weights(base)
+        settled = replace(self, link=self.link or LINKS[self.family][0])
+        return settled, replace(lineage, censored=base.censored or bool(self.observed))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mixed(EstimatorRemedy):
+    """A linear mixed model, by REML."""
+
+    method = "mixed"
+    traits = Traits(
+        name=method,
+        called="a mixed model with REML",
+        bases=("linear", method),
+        revisions=("transform", "respecify"),
+        inference=(),
+        sampling_weights=False,
+        checks=("variance", "normality", "collinearity"),
+        resists=(),
+        case_measures=False,
+        linear=False,
+        likelihood="restricted",
+    )
+    models_dependence = True
+    group: Name = option("The column whose groups get their own intercept.")
+    slopes: tuple[Expr, ...] = option("Predictors whose slope also varies by group.", ())
+
+    def built_on(self, base: Lineage) -> tuple[Remedy, Lineage]:
+        return self, replace(super().built_on(base)[1], cluster=self.group)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RobustRegression(EstimatorRemedy):
+    """An M-estimate, which gives large residuals less weight."""
+
+    method = "robust_regression"
+    traits = Traits(
+        name=method,
+        called="robust regression ({})",
+        bases=("linear", method),
+        revisions=("transform", "respecify"),
+        inference=("sandwich", "residuals", "wild"),
+        sampling_weights=False,
+        checks=("collinearity",),
+        resists=("normality", "influence"),
+        case_measures=False,
+        linear=False,
+        likelihood="none",
+    )
+    loss: Literal["huber", "bisquare"] = option("The loss function.", "huber")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Quantile(EstimatorRemedy):
+    """Regression for the median or another quantile."""
+
+    method = "quantile"
+    traits = Traits(
+        name=method,
+        called="{}",
+        bases=("linear", method),
+        revisions=("transform", "respecify"),
+        inference=("sandwich", "residuals"),
+        sampling_weights=True,
+        checks=("collinearity",),
+        resists=("variance", "normality", "influence"),
+        case_measures=False,
+        linear=False,
+        likelihood="none",
+    )
+    tau: float = option("The quantile.", 0.5, between=(0, 1))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gam(EstimatorRemedy):
+    """An additive model with penalised smooths."""
+
+    method = "gam"
+    traits = Traits(
+        name=method,
+        called="an additive model with penalised cubic splines",
+        bases=("linear", method),
+        revisions=("wls", "transform", "respecify"),
+        inference=("sandwich", "residuals", "wild"),
+        sampling_weights=True,
+        checks=("variance", "independence", "normality", "influence"),
+        resists=("linearity",),
+        case_measures=True,
+        linear=False,
+        likelihood="full",
+    )
+    smooth: tuple[Expr, ...] = option("The predictors to fit as smooth curves.")
+
+    def validate(self) -> None:
+        if not self.smooth:
+            raise self.refuse("smooth", "smooth lists no predictor")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Nonlinear(EstimatorRemedy):
+    """Nonlinear least squares."""
+
+    method = "nonlinear"
+    traits = Traits(
+        name=method,
+        called="{}",
+        bases=("linear", method),
+        revisions=("wls",),
+        inference=("sandwich", "residuals", "wild"),
+        sampling_weights=True,
+        checks=("linearity", "variance", "independence", "normality", "influence"),
+        resists=(),
+        case_measures=True,
+        linear=False,
+        likelihood="full",
+    )
+    formula: Formula = option("The outcome and its mean, in ordinary arithmetic.")
+    start: dict[str, float] = option("A starting value for each parameter.")
+
+    def expressions(self) -> Iterator[Expr]:
+        yield from self.formula.operands
+
+    def validate(self) -> None:
+        used = {node.name for node in self.formula.operands[1].walk() if isinstance(node, Name)}
+        if not self.start:
+            raise self.refuse("start", "start names no parameter", "For example start = { a = 1, b = 0.1 }.")
+        if unused := [name for name in self.start if name not in used]:
+            raise self.refuse("start", f"the formula does not use the parameter {unused[0]}")
+
+
+ESTIMATOR_REMEDIES: tuple[type[EstimatorRemedy], ...] = (Glm, Mixed, RobustRegression, Quantile, Gam, Nonlinear)

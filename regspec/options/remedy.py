@@ -1,0 +1,46 @@
+"""What all remedies share."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+from regspec.basics.errors import RegspecError
+from regspec.options.functions import uses_fit
+from regspec.options.record import Record, option
+from regspec.options.traits import Lineage
+from regspec.results import ORIGINAL
+
+
+@dataclass(frozen=True, kw_only=True)
+class Remedy(Record, ABC):
+    method: ClassVar[str]
+    base: str = option("The fit to build on.", ORIGINAL)
+    reason: str = option("Why, for the reader.", "")
+
+    @property
+    def needs_fit(self) -> bool:
+        """Whether the remedy learns something from its base's residuals."""
+        return any(uses_fit(expression) for expression in self.expressions())
+
+    @abstractmethod
+    def built_on(self, base: Lineage) -> tuple["Remedy", Lineage]:
+        """The remedy with the defaults that depend on its base, and what it hands on. Raises if they do not pair."""
+
+    def unsuited(self, why: str, hint: str = "") -> RegspecError:
+        return self.refuse("base", f"{self.method} cannot be built on {self.base}, {why}", hint)
+
+    def require_estimator(self, suits: bool, base: Lineage, hint: str = "Build it on a least-squares fit.") -> None:
+        if not suits:
+            raise self.unsuited(f"which is a {base.traits.name} fit", hint)
+
+    def require_plain_outcome(self, base: Lineage) -> None:
+        if base.transformed:
+            raise self.unsuited("whose outcome is already transformed")
+
+    def require_fixed_weights(self, base: Lineage) -> None:
+        if base.weights == "estimated":
+            raise self.unsuited("whose weights were estimated for another variance", "Make wls the last step.")
+
+    def require_unsampled(self, base: Lineage) -> None:
+        if base.weights == "sampling":
+            raise self.unsuited("which has sampling weights")

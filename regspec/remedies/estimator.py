@@ -1,0 +1,15 @@
+"""Remedies that replace least squares with another estimator."""
+
+from regspec.estimators import ESTIMATORS
+from regspec.inference.plan import Revision
+from regspec.inference.wald import ModelBased
+from regspec.options.estimators import EstimatorRemedy
+from regspec.remedies.context import Context
+
+
+def another_estimator(options: EstimatorRemedy, context: Context) -> Revision:
+    revise, inherited = ESTIMATORS[options.method].revise(options, context.base, context.step), context.plan.method
+    if not options.models_dependence or isinstance(inherited, ModelBased):
+        return Revision(revise)
+    note = f"It uses the {options.method} model's own errors, in place of {inherited.uncertainty.label}."
+    return Revision(revise, ModelBased(), notes=(note,))

@@ -1,0 +1,83 @@
+"""Exactly which remedy may follow which."""
+
+import pytest
+
+from regspec import language
+from regspec.basics.errors import RegspecError
+from regspec.options.remedies import REMEDIES
+
+REMEDY = {
+    "hc": "robust_se { type = HC1",
+    "cr": "robust_se { cluster = g",
+    "hac": "robust_se { order = t",
+    "known": "wls { weights = w",
+    "wls": "wls { variance = fitted",
+    "cases": "bootstrap { resample = cases",
+    "resid": "bootstrap { resample = residuals",
+    "wild": "bootstrap { resample = wild",
+    "perm": "permutation { replicates = 20",
+    "ids": "exclude { cases = [5], reason = r",
+    "log": "transform { outcome = log",
+    "box": "transform { outcome = boxcox",
+    "form": "respecify { formula = . ~ . + z",
+    "glm": "glm { family = gamma",
+    "mixed": "mixed { group = g",
+    "rlm": "robust_regression { loss = huber",
+    "rq": "quantile { tau = 0.4",
+    "gam": "gam { smooth = x",
+    "nls": "nonlinear { formula = . ~ a * x, start = { a = 5 }",
+}
+# For each base, the remedies that cannot be built on it.
+REFUSED = {
+    "hc": "",
+    "cr": "resid perm",
+    "hac": "cases resid wild perm",
+    "known": "",
+    "wls": "known wls perm log box glm",
+    "cases": "",
+    "resid": "glm",
+    "wild": "glm rq",
+    "perm": "wls glm rlm rq gam nls",
+    "ids": "",
+    "log": "log box glm",
+    "box": "log box glm",
+    "form": "",
+    "glm": "known wls resid wild perm log box mixed rlm rq gam nls",
+    "mixed": "hc cr hac known wls resid wild perm box glm rlm rq gam nls",
+    "rlm": "known wls perm box glm mixed rq gam nls",
+    "rq": "known wls wild perm box glm mixed rlm gam nls",
+    "gam": "perm box glm mixed rlm rq nls",
+    "nls": "perm log box form glm mixed rlm rq gam",
+}
+
+
+def refused(start, base):
+    names = []
+    for name, remedy in REMEDY.items():
+        try:
+            language.parse(f'data "d.csv"\n{start}\nremedy r = {remedy}, base = {base} }}', "a.regspec")
+        except RegspecError as error:
+            assert f"cannot be built on {base}," in str(error)
+            names.append(name)
+    return " ".join(names)
+
+
+def test_every_method_is_covered():
+    assert {remedy.split()[0] for remedy in REMEDY.values()} == set(REMEDIES)
+
+
+@pytest.mark.parametrize("base", REMEDY)
+def test_on_each_remedy(base):
+    assert refused(f"model y ~ x\nremedy first = {REMEDY[base]} }}", "first") == REFUSED[base]
+
+
+@pytest.mark.parametrize(
+    ("options", "wanted"),
+    [
+        ("", ""),
+        ("weights = w, weight_type = sampling", "known wls resid perm mixed rlm"),
+        ("family = exponential, observed = d", "known wls resid wild perm log box glm mixed rlm rq gam nls"),
+    ],
+)
+def test_on_each_model(options, wanted):
+    assert refused(f"model y ~ x {{ {options} }}", "original") == wanted
