@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regspec.basics.arrays import Floats
+from regspec.basics.arrays import Floats, Indices
 from regspec.basics.tree import Expr
 from regspec.checks.grading import as_term, cite, grade, missed_share, not_assessed
 from regspec.checks.residual_fit import coded, for_tests, standardised
@@ -49,7 +49,7 @@ def additivity(options: Additivity, fit: Fitted) -> CheckResult:
     if sum(widths) > _MOST_COLUMNS:
         return too_many
 
-    def columns(rows: slice) -> Floats:
+    def columns(rows: Indices | slice) -> Floats:
         products = (blocks[term][rows, :, None] * blocks[(other,)][rows, None, :] for term, other in crossed)
         return np.hstack(
             [*(blocks[key][rows] for key in absent), *(block.reshape(len(block), -1) for block in products)]

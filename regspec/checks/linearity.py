@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regspec.basics.arrays import Floats
+from regspec.basics.arrays import Floats, Indices
 from regspec.basics.phrases import listed
 from regspec.basics.tree import Call, Expr, Name, Number, binary
 from regspec.checks.grading import as_term, cite, deciding, grade, missed_share
@@ -90,7 +90,7 @@ def _curvature(fit: Fitted, solution: Solution) -> dict[Expr, tuple[Test, Test]]
         [column[regression.rows[:: fit.n // 1000 + 1]].mean() * regression.terms.intercept for column in columns]
     )
 
-    def squares(block: slice) -> Floats:
+    def squares(block: Indices | slice) -> Floats:
         values = np.array([column[block if rows is None else rows[block]] for column in columns]).T
         squared: Floats = np.square((values - centres) / units)
         return squared

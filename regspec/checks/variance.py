@@ -101,7 +101,10 @@ def _se_ratio(fit: Fitted) -> float:
     """HC3 over classical standard errors, for the focus coefficient where they differ most."""
     if not fit.regression.traits.case_measures or fit.regression.weight_type == "sampling":
         return np.nan
-    ratios = (heteroscedastic(fit.solution, "HC3").se / np.linalg.norm(fit.solution.root, axis=1))[fit.focus_columns]
+    ratios = (
+        heteroscedastic(fit.solution, "HC3").se(np.eye(len(fit.solution.root)))
+        / np.linalg.norm(fit.solution.root, axis=1)
+    )[fit.focus_columns]
     return float(max(ratios[ratios > 0], key=lambda ratio: abs(np.log(ratio)), default=np.nan))
 
 

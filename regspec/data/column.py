@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from regspec.basics.arrays import Floats, Indices, Mask, dense_codes
 from regspec.basics.errors import RegspecError
-from regspec.basics.phrases import listed
+from regspec.basics.phrases import exact, listed
 from regspec.basics.tree import Expr
 
 Kind = Literal["number", "logical", "date", "factor", "basis"]
@@ -111,7 +111,9 @@ class Column:
         """The values as a condition. A column of 0 and 1 will do."""
         values = self.numbers(of)
         if self.kind != "logical" and not np.isin(values[np.isfinite(values)], (0, 1)).all():
-            raise RegspecError(f"{of} is not true or false", of.at, f"Compare it with something: {of} > 0.")
+            codes = [exact(code) for code in np.unique(values[np.isfinite(values)])]
+            hint = f"Its values are {listed(codes)}. Say which count as true, as in {of} == {codes[-1]}."
+            raise RegspecError(f"{of} is not true or false", of.at, hint)
         return values
 
 

@@ -20,6 +20,7 @@ from regspec.data.factors import as_factor
 from regspec.language.formula import Term, Terms, label
 from regspec.results import INTERCEPT
 
+_MANY_DUMMIES = 6
 _MEMORY = psutil.virtual_memory().total
 
 
@@ -93,6 +94,18 @@ class Design:
             found[term] = range(start, start := start + math.prod(len(part.names) for part in parts))
         return found
 
+    def names_of(self, term: Term) -> list[str]:
+        return self.names[self.spans[term].start : self.spans[term].stop]
+
+    @cached
+    def nuisance(self) -> list[Term]:
+        """The factors with so many levels that they are there to be adjusted for, such as units and periods."""
+        return [
+            term
+            for term, parts in self.coded.items()
+            if len(self.spans[term]) >= _MANY_DUMMIES and any(part.present is not None for part in parts)
+        ]
+
     @cached
     def codings(self) -> dict[str, tuple[str, ...]]:
         """For each column, the factor codings that its coefficient depends on.
@@ -107,8 +120,8 @@ class Design:
 
         with_factors = [term for term, parts in self.coded.items() if any(part.contrasts for part in parts)]
         found = {INTERCEPT: of(())} if self.terms.intercept else {}
-        for term, span in self.spans.items():
-            found |= dict.fromkeys(self.names[span.start : span.stop], of(term))
+        for term in self.spans:
+            found |= dict.fromkeys(self.names_of(term), of(term))
         return found
 
     def at(self, scope: Scope) -> Floats:

@@ -65,3 +65,9 @@ def _in_order(factor: Column, options: Factor) -> Column:
     ordered = factor.relevel([level if level in declared else None for level in factor.levels], declared)
     by_name = dict(zip(factor.levels, factor.codes or (), strict=False))
     return replace(ordered, codes=tuple(by_name.get(level, np.nan) for level in declared) if factor.codes else None)
+
+
+def level_at(column: Column, row: int) -> str:
+    """One row's value, as a level would be named."""
+    factor = as_factor(column.take(np.array([row])))
+    return "NA" if factor.missing[0] else factor.levels[int(factor.values[0])]

@@ -2,6 +2,7 @@
 
 from regspec.estimators.gam import GamEstimator
 from regspec.estimators.glm import GlmEstimator
+from regspec.estimators.gls import GlsEstimator
 from regspec.estimators.least_squares import LeastSquares
 from regspec.estimators.mixed import MixedEstimator
 from regspec.estimators.nonlinear import NonlinearEstimator
@@ -12,6 +13,7 @@ from regspec.model.estimator import Estimator
 _ALL = (
     LeastSquares,
     GlmEstimator,
+    GlsEstimator,
     MixedEstimator,
     RobustEstimator,
     QuantileEstimator,

@@ -15,6 +15,7 @@ from regspec.model.estimator import Estimator, Refits, Scale
 from regspec.model.r_call import RCall, RWriter
 from regspec.model.regression import Regression, Revise
 from regspec.numerics import batch, glm
+from regspec.numerics.likelihood import Likelihood, SeparationError, link_named
 from regspec.numerics.solution import Solution
 from regspec.options.estimators import Glm
 from regspec.options.models import FamilyOptions
@@ -74,7 +75,7 @@ class GlmEstimator(Estimator):
         return regression.design.at(rows) @ beta + offset
 
     def mean(self, predictor: Floats) -> Floats:
-        mean: Floats = glm.link_named(self.link).inverse(predictor)
+        mean: Floats = link_named(self.link).inverse(predictor)
         return mean
 
     def in_r(self, regression: Regression, r: RWriter) -> RCall:
@@ -109,7 +110,7 @@ class GlmEstimator(Estimator):
                 f"a {self.family} outcome is {need}, but {name} is not in {regression.cases(wrong)}", None, hint
             )
 
-    def _likelihood(self, regression: Regression) -> glm.Likelihood:
+    def _likelihood(self, regression: Regression) -> Likelihood:
         basis, y = regression.factorised(None), regression.y
         self.validate(regression)
         weights, sampled = (
@@ -119,20 +120,28 @@ class GlmEstimator(Estimator):
         weights = weights / weights.mean() if sampled else weights  # their total says nothing about the dispersion
         offset = regression.pick(self.offset[1].values) if self.offset else np.zeros(len(y))
         if self.family != "exponential":
-            return glm.Likelihood(basis, y, weights, offset, self.family, self.link, sampled=sampled)
+            return Likelihood(basis, y, weights, offset, self.family, self.link, sampled=sampled)
         # Censored exponential times have the likelihood of Poisson events with time as exposure, and opposite signs.
         events = regression.pick(self.observed[1].values) if self.observed else np.ones(len(y))
-        return glm.Likelihood(basis, events, weights, np.log(y) - offset, "poisson", "log")
+        return Likelihood(basis, events, weights, np.log(y) - offset, "poisson", "log")
 
     def solve(self, regression: Regression) -> Solution:
         likelihood = self._likelihood(regression)
         try:
             solution = glm.glm(likelihood, regression.design.matrix)
-        except glm.SeparationError as error:
+        except SeparationError as error:
             columns = [regression.names[column] for column in error.columns if column or not regression.terms.intercept]
             message = f"no estimate exists: the data are separated, as {listed(columns)} can predict some rows exactly"
-            raise FitError(message, hint="Merge or drop the levels concerned, or remove the term.") from None
-        return _as_times(solution, likelihood, regression.y) if self.family == "exponential" else solution
+            limits = -error.limits if self.family == "exponential" else error.limits
+            hint = "Merge or drop the levels concerned, or remove the term."
+            raise SeparationError(limits, error.columns, message, hint) from None
+        if self.family == "exponential":
+            return _as_times(solution, likelihood, regression.y)
+        if self.family != "binomial":
+            return solution
+        trials = likelihood.weights if regression.weight_type == "precision" else 1
+        events = {"events": float(np.sum(trials * likelihood.y).round(6))}
+        return replace(solution, parameters=solution.parameters | events, headline=("events",))
 
     def refits(self, regression: Regression) -> Refits | None:
         if self.family == "negative_binomial":  # theta is estimated again in each resample
@@ -143,11 +152,11 @@ class GlmEstimator(Estimator):
         return partial(_refit, likelihood, solution.predictor, 1)
 
 
-def _refit(likelihood: glm.Likelihood, start: Floats, sign: int, counts: batch.Weights) -> Floats:
+def _refit(likelihood: Likelihood, start: Floats, sign: int, counts: batch.Weights) -> Floats:
     return sign * likelihood.iterate(start, counts)[1]
 
 
-def _as_times(solution: Solution, likelihood: glm.Likelihood, times: Floats) -> Solution:
+def _as_times(solution: Solution, likelihood: Likelihood, times: Floats) -> Solution:
     hazard, events = solution.fitted, likelihood.y
     mean, below = times / hazard, -np.expm1(-hazard)
     log_likelihood = float(likelihood.weights @ (-events * np.log(mean) - hazard))
@@ -161,7 +170,9 @@ def _as_times(solution: Solution, likelihood: glm.Likelihood, times: Floats) -> 
         scores=-solution.scores,
         deviances=-solution.deviances,
         probabilities=lambda: (below, np.where(events == 1, below, 1)),
+        noise=lambda: np.full(len(times), 8.0),
         log_likelihood=log_likelihood,
         aic=2 * solution.basis.rank - 2 * log_likelihood,
         parameters={"events": float(events.sum())},
+        headline=("events",),
     )

@@ -9,7 +9,6 @@ from regspec.model.estimator import Estimator, Scale
 from regspec.model.r_call import RCall, RWriter
 from regspec.model.regression import Regression, Revise
 from regspec.numerics import quantile
-from regspec.numerics.least_squares import least_squares
 from regspec.numerics.solution import Solution
 from regspec.options.estimators import Quantile
 
@@ -35,7 +34,7 @@ class QuantileEstimator(Estimator):
     def solve(self, regression: Regression) -> Solution:
         # A weight multiplies an absolute residual here, as in rq, so rows are scaled by it and not by its root.
         weights = None if regression.w is None else regression.w**2
-        return quantile.quantile(least_squares(regression.factorised(weights), regression.y), self.tau)
+        return quantile.quantile(regression.factorised(weights), regression.y, self.tau)
 
     def predict(self, regression: Regression, beta: Floats, rows: Scope) -> Floats:
         return regression.design.at(rows) @ beta

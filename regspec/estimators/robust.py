@@ -8,6 +8,7 @@ from regspec.model.estimator import Estimator, Refits, Scale
 from regspec.model.r_call import RCall, RWriter
 from regspec.model.regression import Regression, Revise
 from regspec.numerics import robust
+from regspec.numerics.mm import MmEstimate
 from regspec.numerics.solution import Solution
 from regspec.options.estimators import RobustRegression
 
@@ -22,18 +23,21 @@ class RobustEstimator(Estimator):
         return lambda regression: replace(regression, estimator=cls(options.loss))
 
     def title(self, regression: Regression) -> str:
-        return f"{self.loss.capitalize()} M-estimate"
+        return "MM-estimate" if self.loss == "mm" else f"{self.loss.capitalize()} M-estimate"
 
     def scale(self, outcome: str) -> Scale:
         return Scale(outcome)
 
     def solve(self, regression: Regression) -> Solution:
-        return robust.m_estimate(regression.least_squares(), self.loss)
+        start = regression.least_squares()
+        return MmEstimate(start).solution() if self.loss == "mm" else robust.m_estimate(start, self.loss)
 
     def predict(self, regression: Regression, beta: Floats, rows: Scope) -> Floats:
         return regression.design.at(rows) @ beta
 
     def in_r(self, regression: Regression, r: RWriter) -> RCall:
+        if self.loss == "mm":
+            return RCall(f"robustbase::lmrob({r.outcome} ~ {r.terms}, {r.arguments})", "vcov({})")
         control = f"psi = MASS::psi.{self.loss}, acc = 1e-10, maxit = 500"
         return RCall(f"MASS::rlm({r.outcome} ~ {r.terms}, {r.arguments}, {control})", "vcov({})")
 
@@ -41,4 +45,6 @@ class RobustEstimator(Estimator):
         if regression.spread:
             return None
         start = regression.with_constant(regression.least_squares())
+        if self.loss == "mm":
+            return MmEstimate(start).refits
         return lambda counts: start.estimates + robust.iterate(start, self.loss, counts)[1]

@@ -1,5 +1,6 @@
 """Intervals from resampling."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,14 +9,17 @@ import numpy as np
 
 from regspec.basics.arrays import Floats, combined
 from regspec.basics.errors import FitError
+from regspec.basics.lazy import cached
 from regspec.basics.phrases import listed
 from regspec.data.design import require_memory
-from regspec.inference.draws import CaseDraws, OneByOne, ResidualDraws
+from regspec.inference.draws import Block, CaseDraws, OneByOne, ResidualDraws
 from regspec.inference.plan import Grouping, Inference, Inferred, Method, Plan, Setting
-from regspec.inference.sandwiches import few_clusters
+from regspec.inference.studentized import ResampleErrors
+from regspec.inference.withheld import why_withheld
 from regspec.model.regression import Regression
 from regspec.numerics import clusters, intervals, wald
-from regspec.numerics.covariance import Covariance, resting_on_one_case
+from regspec.numerics.blind import BlindSpots
+from regspec.numerics.covariance import Covariance
 from regspec.numerics.resampling import Units, block_sizes
 from regspec.options.remedies import Bootstrap
 from regspec.quantities import Quantity, linearised
@@ -66,13 +70,17 @@ class Bootstrapped(Method):
             return CaseDraws(
                 refits or OneByOne.of(start, plan.steps, final), self.units(start), setting.stream, cells
             ), len(start.rows)
-        units, wild, hat = self.units(final), self.options.resample == "wild", solution.basis.hat
-        errors = solution.basis.weigh(solution.residual)
-        if final.traits.case_measures and not self.cluster:
-            errors = errors / np.sqrt(np.where(hat == 1, 1, 1 - hat))  # residuals are smaller than errors by this
-            errors = errors if wild else units.centred(errors)
-        procedure = None if plain else OneByOne.of(final, (), final)
-        return ResidualDraws(final, errors, wild, units, setting.stream, procedure), len(final.rows)
+        errors = self.to_draw(final, solution.basis.weigh(solution.residual))
+        procedure, wild = None if plain else OneByOne.of(final, (), final), self.options.resample == "wild"
+        return ResidualDraws(final, errors, wild, self.units(final), setting.stream, procedure), len(final.rows)
+
+    def to_draw(self, regression: Regression, residuals: Floats) -> Floats:
+        """Residuals are smaller than errors, by their leverage."""
+        if self.cluster or not regression.traits.case_measures:
+            return residuals
+        hat = regression.solution.basis.hat
+        errors = residuals / np.sqrt(np.where(hat == 1, 1, 1 - hat))
+        return errors if self.options.resample == "wild" else self.units(regression).centred(errors)
 
     def infer(self, plan: Plan, setting: Setting) -> Inference:
         regression, options = plan.regression, self.options
@@ -81,57 +89,88 @@ class Bootstrapped(Method):
             raise FitError("the fit is exact, so there is nothing to resample")
         require_memory(options.replicates, len(solution.estimates), "Ask for fewer replicates.")
         job, rows = self.job(plan, setting)
-        sizes = block_sizes(options.replicates, rows, solution.basis.rank)
+        blocks = list(enumerate(block_sizes(options.replicates, rows, solution.basis.rank)))
         slow = isinstance(job.refits if isinstance(job, CaseDraws) else job.procedure, OneByOne) and rows < 20_000
-        draws = np.vstack(setting.work.map(setting.stream.name, job, list(enumerate(sizes)), threads=not slow))
-        return BootstrapInference(self, plan, draws, setting.confidence)
+        draws = np.vstack(setting.work.map(setting.stream.name, job, blocks, threads=not slow))
+        return BootstrapInference(self, plan, job, blocks, draws, setting)
 
 
 @dataclass(frozen=True)
 class BootstrapInference(Inference):
     method: Bootstrapped
     plan: Plan
+    job: CaseDraws | ResidualDraws
+    blocks: list[Block]
     # The coefficients in each resample.
     draws: Floats
-    confidence: float
+    setting: Setting
+
+    @cached
+    def _blind(self) -> BlindSpots:
+        regression = self.plan.regression
+        if self.method.options.resample == "residuals":  # every row's residual stands in for every other's
+            return BlindSpots(regression.solution, np.zeros(0), np.zeros(0, np.intp))
+        return BlindSpots.of(regression.solution, self.method.units(regression).clusters)
 
     def draws_of(self, quantity: Quantity) -> Floats:
-        regression = self.plan.regression
-        draws = quantity.values(regression, self.draws)
-        if self.method.options.resample != "residuals":
-            draws[:, resting_on_one_case(regression.solution, self._loadings(quantity))] = np.nan
-        return draws
+        return quantity.values(self.plan.regression, self.draws)
 
     def _loadings(self, quantity: Quantity) -> Floats:
         return combined(linearised(quantity, self.plan.regression)[1], self.plan.regression.solution.bread)
 
     def of(self, quantity: Quantity) -> Inferred:
-        values, kind = linearised(quantity, self.plan.regression)[0], self.method.options.interval
+        (values, jacobian), kind = linearised(quantity, self.plan.regression), self.method.options.interval
+        draws = self.draws_of(quantity)
+        se = np.array([_spread(column) for column in draws.T])
+        withheld, lost = self._blind.withheld(jacobian, se), _lost(quantity.labels, draws, values)
         accelerations = self._accelerations(quantity) if kind == "bca" else values * np.nan
-        rows, extreme = {}, []
-        for label, value, draws, acceleration in zip(
-            quantity.labels, values.tolist(), self.draws_of(quantity).T, accelerations.tolist(), strict=True
-        ):
-            one = intervals.interval(kind, value, draws, self.confidence, acceleration)
-            rows[label] = QuantityResult(value, one.se, value / one.se, NAN, one.p, one.low, one.high, acceleration)
+        if kind == "studentized":
+            draws = values + (draws - values) * self._rescaling(quantity)
+        rows, extreme, coarse = {}, [], []
+        for index, label in enumerate(quantity.labels):
+            value, acceleration = float(values[index]), float(accelerations[index])
+            one = intervals.interval(str(kind), value, draws[:, index], self.setting.confidence, acceleration)
+            if withheld[index] or math.isnan(one.low):
+                rows[label] = QuantityResult(value)
+                coarse += [] if withheld[index] or math.isnan(value) else [label]
+                continue
+            error, unbounded = float(se[index]), math.isinf(one.high - one.low) or None
+            rows[label] = QuantityResult(
+                value, error, value / error, NAN, one.p, one.low, one.high, acceleration, unbounded=unbounded
+            )
             extreme += [label] if one.extreme else []
-        lost = _lost(quantity.labels, quantity.values(self.plan.regression, self.draws), values)
-        return Inferred(rows, (*lost, *self._notes(extreme)))
+        endless = [label for label, row in rows.items() if row.unbounded]
+        why = why_withheld(self.method, self.plan.regression, self._blind, quantity, withheld)
+        return Inferred(rows, (*why, *lost, *self._notes(extreme, coarse, endless)))
 
-    def _notes(self, extreme: list[str]) -> Iterator[str]:
+    def _rescaling(self, quantity: Quantity) -> Floats:
+        """The estimate's standard error over each resample's."""
+        final, start = self.plan.regression, self.plan.start
+        solution, kept = final.solution, np.arange(len(final.rows))
+        if start and isinstance(self.job, CaseDraws):
+            kept = np.searchsorted(self.method.complete(start, "").rows, final.rows)
+        to_draw = self.method.to_draw(final, solution.scores)
+        job = ResampleErrors.of(self.job, solution.basis.q, solution.scores, to_draw, kept, self._loadings(quantity))
+        return job.undisturbed() / np.vstack(self.setting.work.here().map(self.setting.stream.name, job, self.blocks))
+
+    def _notes(self, extreme: list[str], coarse: list[str], endless: list[str]) -> Iterator[str]:
+        if coarse:
+            yield f"The resamples give too few distinct values of {listed(coarse)} to set an interval."
+        if endless:
+            yield f"So many resamples give an infinite estimate that the interval of {listed(endless)} is unbounded."
         if extreme:
             yield f"A limit for {listed(extreme)} is the most extreme draw. Ask for more replicates."
-        if self.method.cluster:
-            yield from few_clusters(self.method.units(self.plan.regression).count, 20)
         if self.plan.start and self.method.options.resample != "cases":
             yield "The rule that excluded cases is not applied again in each resample."
 
     def joint(self, quantity: Quantity) -> Test:
-        values = linearised(quantity, self.plan.regression)[0]
+        values, jacobian = linearised(quantity, self.plan.regression)
         known = ~np.isnan(values)
         draws = self.draws_of(quantity)[:, known]
-        draws = draws[np.isfinite(draws).all(axis=1)]
-        if not 0 < known.sum() < len(draws):
+        draws = draws[~np.isnan(draws).any(axis=1)]
+        if not 0 < known.sum() < len(draws) or np.isinf(draws).any():
+            return Test()
+        if self._blind.withheld(jacobian[known], draws.std(axis=0)).any():
             return Test()
         root = np.asarray(np.linalg.qr(draws - draws.mean(axis=0), mode="r")).T / np.sqrt(len(draws) - 1)
         return wald.joint(values[known], np.eye(len(root)), Covariance(root, np.inf))
@@ -148,6 +187,11 @@ class BootstrapInference(Inference):
             moves, sizes = by_cluster(solution, units.clusters), np.ones(1)
         loadings = self._loadings(quantity)
         return np.array([intervals.acceleration(units.centred(moves @ row * sizes)) for row in loadings])
+
+
+def _spread(draws: Floats) -> float:
+    draws = draws[~np.isnan(draws)]
+    return float(draws.std(ddof=1)) if len(draws) > 1 and np.isfinite(draws).all() else NAN
 
 
 def _lost(names: list[str], draws: Floats, estimates: Floats) -> list[str]:

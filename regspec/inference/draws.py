@@ -1,15 +1,17 @@
 """The jobs that turn one block of random draws into estimates. Each is sent whole to whoever runs a block."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regspec.basics.arrays import Floats, blocks
+from regspec.basics.arrays import Floats, Indices, blocks
 from regspec.basics.errors import FitError
 from regspec.data.column import Column
 from regspec.model.estimator import Refits
 from regspec.model.regression import Regression, Revise
 from regspec.numerics import batch
+from regspec.numerics.likelihood import SeparationError
 from regspec.numerics.resampling import Stream, Units
 
 # A block's number and its size.
@@ -37,16 +39,24 @@ class OneByOne:
             regression = regression.unweighted().weighted_by(regression.spread)
             for revise in self.steps:
                 regression = revise(regression)
-            estimates = regression.solution.estimates.copy()
+            estimates = self._solved(regression)
         except (FitError, np.linalg.LinAlgError):
             return found
-        for column, others in regression.solution.basis.aliased.items():
-            if regression.names[column] not in self.aliased:
-                estimates[others] = np.nan  # they have absorbed the column that this resample lost
         for key, estimate in zip(regression.keys, estimates, strict=True):
             if key in self.columns:
                 found[self.columns[key]] = estimate
         return found
+
+    def _solved(self, regression: Regression) -> Floats:
+        try:
+            solution = regression.solution
+        except SeparationError as error:
+            return error.limits
+        estimates = solution.estimates.copy()
+        for column, others in solution.basis.aliased.items():
+            if regression.names[column] not in self.aliased:
+                estimates[others] = np.nan  # they have absorbed the column that this resample lost
+        return estimates
 
     def __call__(self, counts: batch.Weights) -> Floats:
         everyone = np.arange(counts.shape[1])
@@ -61,8 +71,11 @@ class CaseDraws:
     # How many values to fit at a time. Least squares takes a whole block of byte-sized counts.
     cells: int
 
+    def drawn(self, block: Block) -> batch.Weights:
+        return self.units.counts(self.stream.generator(block[0]), block[1])
+
     def __call__(self, block: Block) -> Floats:
-        counts = self.units.counts(self.stream.generator(block[0]), block[1])
+        counts = self.units.by_row(self.drawn(block))
         with np.errstate(all="ignore"):
             return np.vstack([self.refits(counts[part]) for part in blocks(len(counts), counts.shape[1], self.cells)])
 
@@ -79,18 +92,18 @@ class ResidualDraws:
     # None for least squares with fixed weights, which is linear in the errors.
     procedure: OneByOne | None
 
-    def __call__(self, block: Block) -> Floats:
-        random, found = self.stream.generator(block[0]), []
+    def drawn(self, block: Block) -> Iterator[Floats | Indices]:
+        """A few resamples at a time: each unit's sign, or the row whose residual each row gets."""
+        random = self.stream.generator(block[0])
         for part in blocks(block[1], len(self.errors), 1 << 21):
-            size = part.stop - part.start
-            drawn = (
-                self.errors * self.units.signs(random, size)
-                if self.wild
-                else self.errors[self.units.picks(random, size)]
-            )
-            with np.errstate(all="ignore"):
-                found.append(self._estimates(drawn))
-        return np.vstack(found)
+            yield (self.units.signs if self.wild else self.units.picks)(random, part.stop - part.start)
+
+    def redrawn(self, errors: Floats, drawn: Floats | Indices) -> Floats:
+        return errors * self.units.by_row(drawn) if self.wild else errors[drawn.astype(np.intp, copy=False)]
+
+    def __call__(self, block: Block) -> Floats:
+        with np.errstate(all="ignore"):
+            return np.vstack([self._estimates(self.redrawn(self.errors, drawn)) for drawn in self.drawn(block)])
 
     def _estimates(self, errors: Floats) -> Floats:
         regression, solution = self.regression, self.regression.solution

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from regspec.basics.errors import FitError
-from regspec.basics.phrases import listed
 from regspec.basics.tree import Expr
 from regspec.data.column import Column
 from regspec.data.evaluate import grouping, order_column
@@ -16,7 +15,7 @@ from regspec.model.regression import Regression
 from regspec.numerics import clusters, covariance
 from regspec.numerics.covariance import Covariance
 from regspec.options.models import SeOptions
-from regspec.results import INTERCEPT, QuantityResult, Uncertainty
+from regspec.results import Uncertainty
 
 
 @dataclass(frozen=True)
@@ -54,19 +53,6 @@ class Clustered(Sandwich):
         groups = self.column.take(regression.rows).groups()
         return clusters.clustered(regression.solution, groups, self.kind, regression.traits.linear)
 
-    def notes(self, regression: Regression, rows: dict[str, QuantityResult]) -> tuple[str, ...]:
-        # Below 4 df even CR2 rejects too often (Tipton 2015); the others need dozens of clusters.
-        count = len(np.unique(self.column.values[regression.rows]))
-        notes = few_clusters(count, 10 if self.kind in ("CR2", "CR3") else 40)
-        if not notes and (thin := [name for name, row in rows.items() if row.df < 4 and name != INTERCEPT]):
-            return (f"Too few clusters inform {listed(thin)} (under 4 df) to trust the interval.",)
-        return notes
-
-
-def few_clusters(count: int, enough: int) -> tuple[str, ...]:
-    better = " CR2 does better with few." if enough > 10 else ""
-    return (f"There are only {count} clusters, too few to trust these intervals.{better}",) if count < enough else ()
-
 
 @dataclass(frozen=True)
 class Serial(Sandwich):
@@ -82,7 +68,7 @@ class Serial(Sandwich):
         return self.name, self.column
 
     def last_lag(self, regression: Regression) -> int:
-        return int(4 * (len(regression.rows) / 100) ** (2 / 9)) if self.lags is None else self.lags
+        return covariance.usual_lags(len(regression.rows)) if self.lags is None else self.lags
 
     def covariance(self, regression: Regression) -> Covariance:
         if self.last_lag(regression) >= len(regression.rows):
@@ -90,7 +76,7 @@ class Serial(Sandwich):
         order = np.argsort(regression.pick(self.column.values), kind="stable")
         return covariance.newey_west(regression.solution, order, self.last_lag(regression))
 
-    def notes(self, regression: Regression, rows: dict[str, QuantityResult]) -> tuple[str, ...]:
+    def notes(self, regression: Regression) -> tuple[str, ...]:
         times = regression.pick(self.column.values)
         notes = [f"The last lag is {self.last_lag(regression)}."] if self.lags is None else []
         if len(np.unique(times)) < len(times):

@@ -3,12 +3,15 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 
+import numpy as np
+
 from regspec.inference.plan import Inference, Inferred, Method, Plan, Setting
+from regspec.inference.withheld import why_withheld
 from regspec.model.regression import Regression
 from regspec.numerics import wald
 from regspec.numerics.covariance import Covariance
 from regspec.quantities import Quantity, linearised
-from regspec.results import QuantityResult, Test, Uncertainty
+from regspec.results import Test, Uncertainty
 
 
 @dataclass(frozen=True)
@@ -16,7 +19,7 @@ class WaldMethod(Method):
     @abstractmethod
     def covariance(self, regression: Regression) -> Covariance: ...
 
-    def notes(self, regression: Regression, rows: dict[str, QuantityResult]) -> tuple[str, ...]:
+    def notes(self, regression: Regression) -> tuple[str, ...]:
         return ()
 
     def infer(self, plan: Plan, setting: Setting) -> Inference:
@@ -33,7 +36,11 @@ class WaldInference(Inference):
     def of(self, quantity: Quantity) -> Inferred:
         found = wald.wald(*linearised(quantity, self.regression), self.covariance, self.confidence)
         rows = dict(zip(quantity.labels, found, strict=True))
-        return Inferred(rows, self.method.notes(self.regression, rows))
+        notes = self.method.notes(self.regression)
+        if blind := self.covariance.blind:
+            withheld = np.isnan([row.se for row in found])
+            notes = (*why_withheld(self.method, self.regression, blind, quantity, withheld), *notes)
+        return Inferred(rows, notes)
 
     def joint(self, quantity: Quantity) -> Test:
         return wald.joint(*linearised(quantity, self.regression), self.covariance)

@@ -1,6 +1,5 @@
 """What a reader should know of a fit, beyond its numbers."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -19,8 +18,7 @@ def notes(fit: Fit, base: Fit | None, inferred: Inferred) -> list[str]:
     parts = [
         _gaps(fit, base) if base else (*fitted.sample.notes, *_outcome(fitted)),
         fit.plan.notes,
-        (*fitted.solution.notes, *_dependencies(fitted)) if fit.refit else (),
-        _lacking(fit, inferred),
+        (*fitted.solution.notes, *_dependencies(fitted), *_exactness(fitted)) if fit.refit else (),
         inferred.notes,
     ]
     return list(dict.fromkeys(note for part in parts for note in part))
@@ -56,19 +54,10 @@ def _dependencies(fit: Fitted) -> Iterator[str]:
         yield f"For like reasons there is no estimate of {listed(names[column] for column, _ in rest)}."
 
 
-def _lacking(fit: Fit, inferred: Inferred) -> Iterator[str]:
-    """Why a test, an interval or a case measure is absent."""
-    regression, solution = fit.fitted.regression, fit.fitted.solution
-    if solution.exact:
-        if fit.refit:
-            yield "The fit is exact: no residuals are left to give tests or check assumptions."
-        return
-    blank = [name for name, row in inferred.rows.items() if not math.isnan(row.estimate) and math.isnan(row.low)]
-    if fit.plan.method.uncertainty.kind == "permutation":
-        blank = []
-    fitted_exactly = solution.basis.hat == 1
-    if fitted_exactly.any() and (fit.refit or blank) and regression.traits.case_measures:
-        then = f"{listed(blank)} cannot have a robust interval" if blank else "it has no case measures"
-        yield f"Leverage is 1 in {regression.cases(fitted_exactly)}, which the model fits exactly, so {then}."
-    elif blank:
-        yield f"These errors give no interval for {listed(blank)}: too few clusters or resamples inform it."
+def _exactness(fit: Fitted) -> Iterator[str]:
+    fitted_exactly = fit.solution.basis.hat == 1
+    if fit.solution.exact:
+        yield "The fit is exact: no residuals are left to give tests or check assumptions."
+    elif fitted_exactly.any() and fit.traits.case_measures:
+        cases = fit.regression.cases(fitted_exactly)
+        yield f"Leverage is 1 in {cases}, which the model fits exactly, so it has no case measures."

@@ -73,8 +73,8 @@ def describe(name: str, spec: Spec, fits: dict[str, Fit]) -> FitResult:
         uncertainty=uncertainty,
         headline=list(solution.headline) if fit.refit else [],
         term_parts={
-            label(term): TermParts([variable.label for variable in term], regression.names[span.start : span.stop])
-            for term, span in spans.items()
+            label(term): TermParts([variable.label for variable in term], regression.design.names_of(term))
+            for term in spans
         },
     )
 

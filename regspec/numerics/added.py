@@ -7,7 +7,7 @@ from typing import SupportsFloat
 import numpy as np
 from scipy import special
 
-from regspec.basics.arrays import Floats, blocks
+from regspec.basics.arrays import Floats, Indices, blocks
 from regspec.numerics.basis import Basis
 from regspec.results import Test
 
@@ -38,12 +38,12 @@ class Added:
         return Test(float(np.copysign(np.sqrt(test.statistic), self.with_residual[column])), test.df2, p=test.p)
 
 
-def added(basis: Basis, scores: Floats, columns: Callable[[slice], Floats]) -> Added:
+def added(basis: Basis, scores: Floats, columns: Callable[[Indices | slice], Floats]) -> Added:
     """`columns` gives the candidates for a block of rows, so that they never exist whole."""
     width = columns(slice(0, 1)).shape[1]
     gram, with_residual, coordinates = np.zeros((width, width)), np.zeros(width), np.zeros((basis.rank, width))
     for rows in blocks(len(scores), min(width + basis.rank, 128)):
-        block = columns(rows) if basis.root_weights is None else columns(rows) * basis.root_weights[rows, None]
+        block = basis.as_fitted(columns, rows)
         gram += block.T @ block
         with_residual += scores[rows] @ block
         coordinates += basis.q[rows].T @ block

@@ -1,17 +1,31 @@
 """The one QR factorisation from which a fit, its checks and its case measures all follow."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
 
-from regspec.basics.arrays import Floats, Mask, blocks
+from regspec.basics.arrays import Floats, Indices, Mask, blocks
 from regspec.basics.errors import FitError
 from regspec.basics.lazy import cached
 
 # The error that rounding to 15 digits, as a CSV file does, can leave in a sum of columns.
 ROUNDING = 3e-14
 _LARGEST = 1e100
+
+
+@dataclass(frozen=True)
+class Whitening:
+    """Takes from each row the part that is carried over from the one before it in time."""
+
+    previous: Indices
+    # The correlation with that row, which is 0 at the start of a series.
+    carried: Floats
+
+    def __call__(self, values: Floats, earlier: Floats, rows: Indices | slice = slice(None)) -> Floats:
+        carried = self.carried[rows].reshape(-1, *[1] * (values.ndim - 1))
+        return (values - carried * earlier) / np.sqrt(1 - carried**2)
 
 
 @dataclass(frozen=True)
@@ -29,6 +43,7 @@ class Basis:
     lengths: Floats
     root_weights: Floats | None
     intercept: bool
+    whitening: Whitening | None = None
 
     @property
     def rank(self) -> int:
@@ -45,6 +60,15 @@ class Basis:
 
     def weigh(self, values: Floats) -> Floats:
         return values if self.root_weights is None else values * self.root_weights
+
+    def as_fitted(self, columns: Callable[[Indices | slice], Floats], rows: slice) -> Floats:
+        """Some rows of further columns, weighted and whitened as the design's were."""
+
+        def weighted(rows: Indices | slice) -> Floats:
+            return columns(rows) if self.root_weights is None else columns(rows) * self.root_weights[rows, None]
+
+        whitening = self.whitening
+        return whitening(weighted(rows), weighted(whitening.previous[rows]), rows) if whitening else weighted(rows)
 
     def unweigh(self, values: Floats) -> Floats:
         return values if self.root_weights is None else values / self.root_weights

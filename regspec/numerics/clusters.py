@@ -4,7 +4,7 @@ A cluster's block of the residual-maker is the identity plus a matrix of low ran
 matrix as wide as the design, however large the cluster.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -34,7 +34,7 @@ class _Satterthwaite(Covariance):
     def wishart_df(self, contrasts: Floats) -> float:
         """Matches the total variance of the estimated covariance (Pustejovsky and Tipton 2018, eq. 13)."""
         count, middle = len(contrasts), self.maker.middle
-        if count * len(middle) > 3000 or np.isnan(self.root[contrasts.any(axis=0)]).any():
+        if count * len(middle) > 3000 or np.isnan(self.se(contrasts)).any():
             return np.nan
         g = self.adjusted @ combined(contrasts, self.bread).T
         own = np.stack([group_sums(g * g[:, [s]], self.groups) for s in range(count)], axis=1)
@@ -73,11 +73,11 @@ def clustered(solution: Solution, groups: Indices, kind: str, weighted: bool) ->
         factor = {"CR1": 1.0, "CR1S": (n - 1) / max(solution.df_residual, 1)}
         scores = leave_out(solution, groups) if kind == "CR3" else cluster_scores(solution, groups)
         meat = scores.T @ scores * (factor[kind] * count / (count - 1) if kind in factor else 1)
-        return _without_empty(sandwich(solution, meat, count - 1), solution)
+        return sandwich(solution, meat, count - 1, groups)
     maker = _residual_maker(solution, weighted)
     adjusted = _power(maker, groups, -0.5)
     scores = group_sums(adjusted * maker.residuals[:, None], groups)
-    plain = _without_empty(sandwich(solution, scores.T @ scores, count - 1), solution)
+    plain = sandwich(solution, scores.T @ scores, count - 1, groups)
     return _Satterthwaite(**vars(plain), maker=maker, adjusted=adjusted, bread=solution.bread, groups=groups)
 
 
@@ -90,12 +90,6 @@ def leave_out(solution: Solution, groups: Indices) -> Floats:
     q = solution.basis.q
     adjusted = _power(_ResidualMaker(q, -np.eye(q.shape[1]), q, solution.scores), groups, -1)
     return group_sums(adjusted * solution.scores[:, None], groups)
-
-
-def _without_empty(covariance: Covariance, solution: Solution) -> Covariance:
-    """A coefficient that only describes its own clusters gets a variance of zero, which is no estimate at all."""
-    empty = covariance.se < 1e-6 * np.linalg.norm(solution.root, axis=1)
-    return replace(covariance, root=np.where(empty[:, None], np.nan, covariance.root))
 
 
 def _residual_maker(solution: Solution, weighted: bool) -> _ResidualMaker:

@@ -4,22 +4,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regspec.basics.arrays import Floats, Indices, Mask, blocks
+from regspec.basics.arrays import Floats, Indices, blocks, combined
+from regspec.numerics.blind import BlindSpots
 from regspec.numerics.solution import Solution
 
 
 @dataclass(frozen=True)
 class Covariance:
-    """The covariance is root @ root.T. A row of NaN is a coefficient with no standard error."""
+    """The covariance is root @ root.T. A row of NaN is a coefficient with no estimate."""
 
     root: Floats
     # Of each coefficient, or of all.
     freedom: float | Floats
+    # None if it does not rest on the residuals of single cases or clusters.
+    blind: BlindSpots | None = None
 
-    @property
-    def se(self) -> Floats:
-        se: Floats = np.linalg.norm(self.root, axis=1)
-        return se
+    def se(self, contrasts: Floats) -> Floats:
+        """For each row of contrasts. It is NaN where it cannot be trusted at all."""
+        se: Floats = np.linalg.norm(combined(contrasts, self.root), axis=1)
+        return np.where(self.blind.withheld(contrasts, se), np.nan, se) if self.blind else se
 
     def df(self, contrasts: Floats) -> Floats:
         """For each row of contrasts."""
@@ -37,20 +40,8 @@ def square_root(matrix: Floats) -> Floats:
     return root
 
 
-def sandwich(solution: Solution, meat: Floats, df: float | Floats) -> Covariance:
-    root = solution.bread @ square_root(meat)
-    root[resting_on_one_case(solution, solution.bread)] = np.nan
-    return Covariance(root, df)
-
-
-def resting_on_one_case(solution: Solution, loadings: Floats) -> Mask:
-    """A case with leverage 1 has no residual to show its variance, so what rests on it gets no robust error.
-
-    `loadings` are rows of the bread, or combinations of them.
-    """
-    reliance = np.linalg.norm(loadings @ solution.basis.q[solution.basis.hat == 1].T, axis=1)
-    resting: Mask = reliance > 1e-6 * np.linalg.norm(loadings, axis=1)
-    return resting
+def sandwich(solution: Solution, meat: Floats, df: float | Floats, groups: Indices | None = None) -> Covariance:
+    return Covariance(solution.bread @ square_root(meat), df, BlindSpots.of(solution, groups))
 
 
 def heteroscedastic(solution: Solution, kind: str) -> Covariance:
@@ -79,3 +70,8 @@ def newey_west(solution: Solution, order: Indices, lags: int) -> Covariance:
     windows = padded[lags + 1 :] - padded[: -lags - 1]
     meat = windows.T @ windows / (lags + 1)
     return sandwich(solution, meat * len(order) / max(solution.df_residual, 1), solution.df)
+
+
+def usual_lags(n: int) -> int:
+    """Newey and West's (1994) rule of thumb."""
+    return int(4 * (n / 100) ** (2 / 9))

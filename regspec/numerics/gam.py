@@ -3,6 +3,7 @@
 It is mgcv::gam with s(x, bs = "cr").
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -16,6 +17,7 @@ from regspec.numerics.least_squares import gaussian, least_squares
 from regspec.numerics.solution import Smooth, Solution
 
 _KNOTS = 10
+_LOG_PENALTIES = np.linspace(-10, 22, 17)
 
 
 def knots(x: Floats) -> Floats:
@@ -41,9 +43,21 @@ def _splines(name: str, x: Floats) -> tuple[Any, Floats]:
     return splines, splines(points, 2) * np.sqrt(weights)[:, None]
 
 
-def gam(matrix: Floats, y: Floats, weights: Floats | None, intercept: bool, smooths: dict[str, Floats]) -> Solution:
+def _minimum(score: Callable[[Floats], float], count: int) -> Floats:
+    """GCV is flat where a smooth is straight, so each log penalty is tried over its whole range before any descent."""
     from scipy.optimize import minimize
 
+    best = min((np.full(count, level) for level in _LOG_PENALTIES), key=score)
+    for _ in range(10):
+        best = minimize(score, best, bounds=[_LOG_PENALTIES[[0, -1]]] * count, options={"eps": 1e-4}).x
+        others = [np.where(np.arange(count) == one, level, best) for one in range(count) for level in _LOG_PENALTIES]
+        if score(other := min(others, key=score)) > score(best) - 1e-6:
+            break
+        best = other
+    return best
+
+
+def gam(matrix: Floats, y: Floats, weights: Floats | None, intercept: bool, smooths: dict[str, Floats]) -> Solution:
     n, p = matrix.shape
     splines = {name: _splines(name, x) for name, x in smooths.items()}
     values = [splines[name][0](x) for name, x in smooths.items()]
@@ -53,6 +67,9 @@ def gam(matrix: Floats, y: Floats, weights: Floats | None, intercept: bool, smoo
     basis = factorise(
         np.hstack([matrix, *(block - mean for block, mean in zip(values, means, strict=True))]), weights, intercept
     )
+    for name, start, end in zip(smooths, ends, ends[1:], strict=False):
+        if not basis.kept[start:end].any():
+            raise FitError(f"the other terms already determine {name}, so it cannot have a smooth")
     full, back = least_squares(basis, y), np.nan_to_num(basis.back)
     if full.exact:
         raise FitError("the fit is exact, so no penalty can be chosen")
@@ -70,8 +87,7 @@ def gam(matrix: Floats, y: Floats, weights: Floats | None, intercept: bool, smoo
         lost = coordinates - shrink @ coordinates
         return float(n * (np.log1p(lost @ lost / squares) - 2 * np.log1p(-np.trace(shrink) / n)))
 
-    first = min((np.full(len(smooths), level) for level in np.linspace(-2, 16, 10)), key=gcv)
-    shrink = shrinkage(minimize(gcv, first, bounds=[(-10, 22)] * len(smooths), options={"eps": 1e-4}).x)
+    shrink = shrinkage(_minimum(gcv, len(smooths)))
     lost, half = coordinates - shrink @ coordinates, np.linalg.cholesky(shrink)
     estimates = full.estimates - basis.back @ lost
     # With q shrunk too, the hat values, case measures and sandwiches are those of the penalised fit.
@@ -83,4 +99,4 @@ def gam(matrix: Floats, y: Floats, weights: Floats | None, intercept: bool, smoo
     for name, mean, start, end in zip(smooths, means, ends, ends[1:], strict=False):
         fitted[name] = Smooth(partial(_centred, splines[name][0], mean), slice(start, end))
         parameters[f"edf[{name}]"] = float(freedom[start:end].sum())
-    return replace(solution, smooths=fitted, parameters=parameters, headline=tuple(parameters))
+    return replace(solution, smooths=fitted, parameters=parameters, headline=tuple(parameters), stand_in=lambda: full)

@@ -9,11 +9,12 @@ from regspec.basics.arrays import Floats
 from regspec.results import NAN
 
 FEWEST_DRAWS = 10
+# Stands in for infinity while order statistics are interpolated.
+_ENDLESS = 1e300
 
 
 @dataclass(frozen=True)
 class Interval:
-    se: float = NAN
     low: float = NAN
     high: float = NAN
     p: float = NAN
@@ -28,25 +29,37 @@ def acceleration(influence: Floats) -> float:
 
 
 def interval(kind: str, estimate: float, draws: Floats, confidence: float, accelerate: float) -> Interval:
+    """For the studentised kind, each draw must already be rescaled to the estimate's own standard error."""
     draws = np.sort(draws[~np.isnan(draws)])
-    if len(draws) < FEWEST_DRAWS or np.isnan(estimate):
+    if len(draws) < FEWEST_DRAWS or np.isnan(estimate) or _too_few_values(draws, confidence):
         return Interval()
-    se, z = float(draws.std(ddof=1)), ndtri((1 + confidence) / 2) * np.array([-1, 1])
-    if se <= 1e-14 * abs(estimate):
-        return Interval()
+    z = ndtri((1 + confidence) / 2) * np.array([-1, 1])
     if kind == "normal":
-        centre = 2 * estimate - draws.mean()
-        return Interval(se, centre + z[0] * se, centre + z[1] * se, float(2 * ndtr(-abs(centre) / se)))
-    draws = (2 * estimate - draws)[::-1] if kind == "basic" else draws
+        if np.isinf(draws).any():
+            return Interval(-np.inf, np.inf)
+        centre, se = 2 * estimate - draws.mean(), draws.std(ddof=1)
+        return Interval(float(centre + z[0] * se), float(centre + z[1] * se), float(2 * ndtr(-abs(centre) / se)))
+    draws = np.clip((2 * estimate - draws)[::-1] if kind in ("basic", "studentized") else draws, -_ENDLESS, _ENDLESS)
     # Order statistics are interpolated on the normal scale.
     scores = ndtri(np.arange(1, len(draws) + 1) / (len(draws) + 1))
     bias, accelerate = (ndtri(np.mean(draws < estimate)), accelerate) if kind == "bca" else (0, 0)
     if not np.isfinite(bias) or (accelerate * (bias + z) >= 1).any():
-        return Interval(se)
+        return Interval()
     wanted = bias + (bias + z) / (1 - accelerate * (bias + z))
     at_zero = np.interp(0, draws, scores) - bias
     beyond = 1 + accelerate * at_zero <= 0 or not draws[0] < 0 < draws[-1]
     p = 0 if beyond else 2 * ndtr(-abs(at_zero / (1 + accelerate * at_zero) - bias))
-    extreme = bool(wanted[0] < scores[0] or wanted[1] > scores[-1])
-    low, high = np.interp(wanted, scores, draws)
-    return Interval(se, float(low), float(high), max(float(p), 2 / (len(draws) + 1)), extreme)
+    limits = np.interp(wanted, scores, draws)
+    bounded = np.abs(limits) < np.sqrt(_ENDLESS)
+    extreme = bool((np.array([wanted[0] < scores[0], wanted[1] > scores[-1]]) & bounded).any())
+    low, high = np.where(bounded, limits, [-np.inf, np.inf]).tolist()
+    return Interval(low, high, max(float(p), 2 / (len(draws) + 1)), extreme)
+
+
+def _too_few_values(ordered: Floats, confidence: float) -> bool:
+    """A tail of 2.5% cannot be found among fewer than 40 values, such as the 32 sign patterns of 5 clusters."""
+    finite = ordered[np.isfinite(ordered)]
+    if len(finite) < 2:
+        return True
+    distinct = 1 + np.sum(np.diff(finite) > 1e-6 * finite.std() + 1e-14 * np.abs(finite[1:]))
+    return bool(distinct < min(2 / (1 - confidence) - 1e-9, len(finite) / 2))

@@ -6,17 +6,37 @@ from scipy.special import ndtri
 from regspec.basics.arrays import Floats
 from regspec.basics.errors import FitError
 from regspec.numerics import batch
+from regspec.numerics.basis import Basis
+from regspec.numerics.least_squares import least_squares
 from regspec.numerics.solution import Solution
 
+_FAR = 100
 
-def quantile(start: Solution, tau: float) -> Solution:
-    """`start` is the least-squares fit, whose residuals have the same quantile problem and a known scale."""
-    basis, n = start.basis, len(start.scores)
+
+def _solved(basis: Basis, y: Floats, tau: float) -> tuple[Floats, Floats]:
+    """The estimates and the weighted residuals. Those of least squares have the same problem, and a known scale."""
+    start = least_squares(basis, y)
     if start.exact:
         raise FitError("the fit is exact, so every quantile is the same")
     step = start.scale * _interior_point(basis.q, start.scores / start.scale, tau)
     errors = start.scores - basis.q @ step
     errors[np.abs(errors) < 1e-8 * start.scale] = 0
+    return start.estimates + basis.back @ step, errors
+
+
+def _solved_with_far_values(basis: Basis, y: Floats, tau: float) -> tuple[Floats, Floats]:
+    """Only its side of the fit matters for a value that is far out, so it is brought in before it costs digits."""
+    low, high = np.quantile(y, [0.2, 0.8], method="nearest")
+    near = np.clip(y, low - _FAR * (high - low), high + _FAR * (high - low))
+    if high > low and (moved := near != y).any():
+        estimates, errors = _solved(basis, near, tau)
+        if (np.sign(errors[moved]) == np.sign((y - near)[moved])).all():
+            return estimates, errors + basis.weigh(y - near)
+    return _solved(basis, y, tau)
+
+
+def quantile(basis: Basis, y: Floats, tau: float) -> Solution:
+    (estimates, errors), n = _solved_with_far_values(basis, y, tau), len(y)
     # Powell's sandwich, with Hall and Sheather's bandwidth.
     z = ndtri(tau)
     width = (ndtri(0.975) ** 2 * 1.5 * np.exp(-(z**2)) / (2 * np.pi) / (2 * z**2 + 1) / n) ** (1 / 3)
@@ -29,18 +49,18 @@ def quantile(start: Solution, tau: float) -> Solution:
         raise FitError("more than half of the residuals tie, so their density cannot be estimated")
     density = np.exp(-((errors / width) ** 2) / 2) / (width * np.sqrt(2 * np.pi))
     bread = basis.back @ np.linalg.inv(batch.grams(basis.q, density[None])[0])
-    fitted = start.fitted + basis.unweigh(start.scores - errors)
+    fitted = y - basis.unweigh(errors)
     return Solution(
         basis=basis,
-        estimates=start.estimates + basis.back @ step,
+        estimates=estimates,
         fitted=fitted,
         residual=basis.unweigh(errors),
         predictor=fitted,
         scores=tau - (errors < 0),
         bread=bread,
         root=np.sqrt(tau * (1 - tau)) * bread,
-        df_residual=start.df_residual,
-        df=start.df_residual,
+        df_residual=n - basis.rank,
+        df=n - basis.rank,
         parameters={"tau": tau},
     )
 

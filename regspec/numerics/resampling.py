@@ -2,12 +2,15 @@
 
 import hashlib
 from dataclasses import dataclass
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from regspec.basics.arrays import Floats, Indices, blocks
 from regspec.basics.lazy import cached
+
+T = TypeVar("T", bound=NDArray[Any])
 
 
 @dataclass(frozen=True)
@@ -48,17 +51,20 @@ class Units:
         return order.take(starts + random.integers(sizes, size=(draws, self.count)))
 
     def counts(self, random: np.random.Generator, draws: int) -> NDArray[np.uint8]:
-        """How often each row is in each resample. The chance that a count passes 255 is below 1e-500."""
+        """How often each unit is in each resample. The chance that a count passes 255 is below 1e-500."""
         counts = np.empty((draws, self.count), np.uint8)
         for part in blocks(draws, self.count, 1 << 15):
             picks = self.picks(random, part.stop - part.start)
             picks += np.arange(len(picks))[:, None] * self.count
             counts[part] = np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape)
-        return counts if self.clusters is None else counts[:, self.clusters]
+        return counts
 
     def signs(self, random: np.random.Generator, draws: int) -> Floats:
-        signs = random.integers(2, size=(draws, self.count), dtype=np.int8) * 2.0 - 1
-        return signs if self.clusters is None else signs[:, self.clusters]
+        return random.integers(2, size=(draws, self.count), dtype=np.int8) * 2.0 - 1
+
+    def by_row(self, values: T) -> T:
+        """From a column for each unit to one for each row."""
+        return values if self.clusters is None else cast(T, values[:, self.clusters])
 
     def centred(self, values: Floats) -> Floats:
         """One row of values for each unit, less their stratum's mean."""

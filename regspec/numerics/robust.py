@@ -1,23 +1,32 @@
 """M-estimates, equal to MASS::rlm."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 
-from regspec.basics.arrays import Floats
+from regspec.basics.arrays import Floats, Mask
 from regspec.basics.errors import FitError
 from regspec.numerics import batch
+from regspec.numerics.basis import factorise
 from regspec.numerics.solution import Solution
 
 # Each is 95% efficient for normal errors.
 _HUBER, _BISQUARE = 1.345, 4.685
 
 
-def _weights(u: Floats, loss: str) -> Floats:
-    return _HUBER / np.maximum(np.abs(u), _HUBER) if loss == "huber" else np.maximum(1 - (u / _BISQUARE) ** 2, 0) ** 2
+def bisquare(u: Floats, limit: float = _BISQUARE) -> tuple[Floats, Floats]:
+    """Each standardised residual's weight, and the slope of ψ there."""
+    t = np.minimum((u / limit) ** 2, 1)
+    return (1 - t) ** 2, (1 - t) * (1 - 5 * t)
 
 
-def _slopes(u: Floats, loss: str) -> Floats:
-    t = np.minimum((u / _BISQUARE) ** 2, 1)
-    return (np.abs(u) <= _HUBER).astype(float) if loss == "huber" else (1 - t) * (1 - 5 * t)
+def _huber(u: Floats) -> tuple[Floats, Floats]:
+    return _HUBER / np.maximum(np.abs(u), _HUBER), (np.abs(u) <= _HUBER).astype(float)
+
+
+_LOSSES: dict[str, Callable[[Floats], tuple[Floats, Floats]]] = {"huber": _huber, "bisquare": bisquare}
 
 
 def _scales(errors: Floats, counts: batch.Weights) -> Floats:
@@ -46,7 +55,7 @@ def iterate(start: Solution, loss: str, counts: batch.Weights) -> tuple[Floats, 
         scale = _scales(errors[active], counts[active])
         scale[scale <= 1e-10 * start.scale] = np.nan  # more than half of the rows are fitted exactly
         step, moved = batch.refit(
-            q, errors[active], counts[active] * _weights(errors[active] / scale[:, None], loss), back
+            q, errors[active], counts[active] * _LOSSES[loss](errors[active] / scale[:, None])[0], back
         )
         errors[active] -= step @ q.T
         change[active] += moved
@@ -59,25 +68,41 @@ def iterate(start: Solution, loss: str, counts: batch.Weights) -> tuple[Floats, 
 def m_estimate(start: Solution, loss: str) -> Solution:
     basis, ones = start.basis, np.ones((1, len(start.scores)), np.uint8)
     (errors,), (change,) = iterate(start, loss, ones)
+    scale = float(_scales(errors[None], ones)[0])
+    weights, slopes = _LOSSES[loss](errors / scale)
+    solution = reweighted(start, change, errors, scale, weights, slopes)
+    # Huber's (1981) correction for small samples.
+    spread = np.sqrt(solution.scores @ solution.scores / start.df_residual) / slopes.mean()
+    spread *= 1 + basis.rank * slopes.var(ddof=1) / (len(errors) * slopes.mean() ** 2)
+    return replace(solution, root=spread * basis.back)
+
+
+def reweighted(
+    start: Solution, change: Floats, errors: Floats, scale: float, weights: Floats, slopes: Floats
+) -> Solution:
+    """A robust fit, given how it differs from least squares. Its own covariance is still to be set."""
+    basis, fitted = start.basis, start.fitted + start.basis.unweigh(start.scores - errors)
     if np.isnan(change[basis.kept]).any():
         why = "most rows are fitted exactly, or all the rows that inform some coefficient got no weight"
         raise FitError(f"the robust fit did not converge: {why}")
-    estimates, scale = start.estimates + change, float(_scales(errors[None], ones)[0])
-    n, slopes, scores = len(errors), _slopes(errors / scale, loss), errors * _weights(errors / scale, loss)
-    # Huber's (1981) correction for small samples.
-    spread = np.sqrt(scores @ scores / start.df_residual) / slopes.mean()
-    spread *= 1 + basis.rank * slopes.var(ddof=1) / (n * slopes.mean() ** 2)
-    fitted = start.fitted + basis.unweigh(start.scores - errors)
-    return Solution(
+    solution = Solution(
         basis=basis,
-        estimates=estimates,
+        estimates=start.estimates + change,
         fitted=fitted,
         residual=basis.unweigh(errors),
         predictor=fitted,
-        scores=scores,
+        scores=errors * weights,
         bread=basis.back @ np.linalg.pinv((basis.q * slopes[:, None]).T @ basis.q, hermitian=True),
-        root=spread * basis.back,
+        root=start.root,
         df_residual=start.df_residual,
         df=start.df_residual,
         sigma=scale,
     )
+    return solution if weights.all() else replace(solution, stand_in=partial(_without_rejected, solution, weights > 0))
+
+
+def _without_rejected(solution: Solution, used: Mask) -> Solution:
+    """A row with no weight must have no leverage either, or it would blunt every test."""
+    old, new = solution.basis, factorise(solution.basis.q.copy(), np.where(used, 1, 1e-12), intercept=False)
+    basis = replace(old, q=new.q, back=old.back @ new.back, root_weights=old.weigh(new.weigh(np.ones(len(used)))))
+    return replace(solution, basis=basis, bread=solution.bread @ new.r.T)

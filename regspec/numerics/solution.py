@@ -53,6 +53,10 @@ class Solution:
     headline: tuple[str, ...] = ()
     smooths: dict[str, Smooth] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    # The fit in whose basis further columns are tested, where its own would mislead.
+    stand_in: "Callable[[], Solution] | None" = None
+    # Where the scale is known: the variance of each squared score, if the family is right.
+    noise: Callable[[], Floats] | None = None
 
     @cached
     def deviance(self) -> float:

@@ -11,7 +11,7 @@ from regspec.results import QuantityResult, Test
 
 def wald(values: Floats, jacobian: Floats, covariance: Covariance, confidence: float) -> list[QuantityResult]:
     """By the delta method."""
-    se = np.where(np.isnan(values), np.nan, np.linalg.norm(combined(jacobian, covariance.root), axis=1))
+    se = np.where(np.isnan(values), np.nan, covariance.se(jacobian))
     df = np.where(np.isnan(se), np.nan, covariance.df(jacobian))
     statistic = values / np.where(se > 0, se, np.nan)
     half = se * special.stdtrit(df, (1 + confidence) / 2)
@@ -25,7 +25,7 @@ def joint(values: Floats, jacobian: Floats, covariance: Covariance) -> Test:
     known = ~np.isnan(values)
     values, jacobian = values[known], jacobian[known]
     root = combined(jacobian, covariance.root)
-    if not len(values) or not ((se := np.linalg.norm(root, axis=1)) > 0).all():
+    if not len(values) or not ((se := covariance.se(jacobian)) > 0).all():
         return Test()
     solution, _, rank, _ = np.linalg.lstsq(root / se[:, None], values / se, rcond=1e-13)
     count, (df, factor) = len(values), covariance.df_joint(jacobian)

@@ -57,6 +57,33 @@ class Glm(FamilyOptions, EstimatorRemedy):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Gls(EstimatorRemedy):
+    """Generalised least squares with AR(1) errors, by REML."""
+
+    method = "gls"
+    traits = Traits(
+        name=method,
+        called="generalised least squares with REML ({})",
+        bases=("linear", method),
+        revisions=("transform", "respecify"),
+        inference=("sandwich",),
+        sampling_weights=False,
+        checks=("linearity", "additivity", "variance", "independence", "normality", "collinearity", "influence"),
+        resists=(),
+        case_measures=False,
+        linear=False,
+        likelihood="restricted",
+    )
+    models_dependence = True
+    order: Name = option("The column that puts the rows in time order.")
+    cluster: Name | None = option("The column whose groups each have their own series. By default the base's.", None)
+
+    def built_on(self, base: Lineage) -> tuple[Remedy, Lineage]:
+        cluster = self.cluster or base.cluster
+        return replace(self, cluster=cluster), replace(super().built_on(base)[1], cluster=cluster, ordered=True)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Mixed(EstimatorRemedy):
     """A linear mixed model, by REML."""
 
@@ -100,7 +127,9 @@ class RobustRegression(EstimatorRemedy):
         linear=False,
         likelihood="none",
     )
-    loss: Literal["huber", "bisquare"] = option("The loss function.", "huber")
+    loss: Literal["huber", "bisquare", "mm"] = option(
+        "The loss function. Only mm resists wild predictors too.", "huber"
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -181,4 +210,4 @@ class Nonlinear(EstimatorRemedy):
             raise self.refuse("start", f"the formula does not use the parameter {unused[0]}")
 
 
-ESTIMATOR_REMEDIES: tuple[type[EstimatorRemedy], ...] = (Glm, Mixed, RobustRegression, Quantile, Gam, Nonlinear)
+ESTIMATOR_REMEDIES: tuple[type[EstimatorRemedy], ...] = (Glm, Gls, Mixed, RobustRegression, Quantile, Gam, Nonlinear)

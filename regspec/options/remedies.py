@@ -66,7 +66,9 @@ class Bootstrap(Remedy):
     """Intervals from resampling."""
 
     method = "bootstrap"
-    interval: Literal["bca", "percentile", "basic", "normal"] = option("The kind of interval.", "bca")
+    interval: Literal["bca", "studentized", "percentile", "basic", "normal"] | None = option(
+        "The kind of interval. By default studentized with clusters, else bca.", None
+    )
     replicates: int = option("The number of resamples.", 5000, between=_REPLICATES)
     resample: Literal["cases", "residuals", "wild"] = option("What is drawn.", "cases")
     cluster: Name | None = option("Draw whole clusters. By default the base's.", None)
@@ -77,10 +79,11 @@ class Bootstrap(Remedy):
             raise self.refuse("strata", "a wild bootstrap leaves each row in place, so strata would do nothing")
 
     def built_on(self, base: Lineage) -> tuple[Remedy, Lineage]:
-        if base.serial:
+        if base.serial or base.ordered:
             raise self.unsuited("whose rows are serially correlated", "Resampling would break their order.")
         cluster = self.cluster or base.cluster
-        return replace(self, cluster=cluster), replace(base, inference=self.resample, cluster=cluster)
+        settled = replace(self, cluster=cluster, interval=self.interval or ("studentized" if cluster else "bca"))
+        return settled, replace(base, inference=self.resample, cluster=cluster)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -62,3 +62,5 @@ class Lineage:
     weights: Literal["precision", "sampling", "frequency", "estimated"] | None
     transformed: bool = False
     censored: bool = False
+    # Its estimator depends on the order of the rows.
+    ordered: bool = False

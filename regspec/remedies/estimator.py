@@ -11,5 +11,5 @@ def another_estimator(options: EstimatorRemedy, context: Context) -> Revision:
     revise, inherited = ESTIMATORS[options.method].revise(options, context.base, context.step), context.plan.method
     if not options.models_dependence or isinstance(inherited, ModelBased):
         return Revision(revise)
-    note = f"It uses the {options.method} model's own errors, in place of {inherited.uncertainty.label}."
+    note = f"It uses the {options.method} fit's own errors, in place of {inherited.uncertainty.label}."
     return Revision(revise, ModelBased(), notes=(note,))

@@ -81,9 +81,15 @@ def _differences(fit: FitResult, base: FitResult) -> Iterator[str]:
         yield f"without {named('case', ids)}" if ids else "no case meets its condition"
 
 
+def events_text(fit: FitResult) -> str:
+    return counted(round(fit.parameters["events"]), "event") if "events" in fit.parameters else ""
+
+
 def _parameters(fit: FitResult) -> Iterator[str]:
     for name in fit.headline:
-        if math.isfinite(fit.parameters[name]):
+        if name == "events":
+            yield events_text(fit)
+        elif math.isfinite(fit.parameters[name]):
             yield f"{name} {rounded(fit.parameters[name])}"
     low, high = (fit.parameters.get(name, math.nan) for name in ("lambda_low", "lambda_high"))
     if not math.isnan(low + high):

@@ -84,6 +84,13 @@ class QuantityResult:
     comparable_with: str | None = None
     # Equal digests, in any two runs, mean the same scale and the same powers and interactions around the column.
     meaning: str = ""
+    # A limit is infinite, which JSON cannot say.
+    unbounded: bool | None = None
+
+    def __post_init__(self) -> None:
+        for limit, endless in (("low", -math.inf), ("high", math.inf)):
+            if self.unbounded and math.isnan(getattr(self, limit)):
+                object.__setattr__(self, limit, endless)
 
 
 @dataclass(frozen=True)

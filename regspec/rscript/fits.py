@@ -21,7 +21,7 @@ from regspec.options.models import Model
 from regspec.options.remedy import Remedy
 from regspec.rscript.expressions import Translator, name, text, vector
 
-_INTERVALS = {"bca": "bca", "percentile": "perc", "basic": "basic", "normal": "norm"}
+_INTERVALS = {"bca": "bca", "percentile": "perc", "basic": "basic", "normal": "norm", "studentized": "stud"}
 
 
 @dataclass
@@ -119,7 +119,7 @@ class Fits:
             return f"permutation({text(fit)}, {m}, {errors.replicates})"
         if isinstance(errors, Bootstrapped):
             options = errors.options
-            parts = [text(fit), f"fit_{owner}", d, str(options.replicates), text(_INTERVALS[options.interval])]
+            parts = [text(fit), f"fit_{owner}", d, str(options.replicates), text(_INTERVALS[str(options.interval)])]
             parts += [f"wild = {str(options.resample == 'wild').upper()}"] * (options.resample != "cases")
             parts += [
                 f"{key} = {d}${name(one.name)}"

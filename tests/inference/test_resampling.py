@@ -52,7 +52,7 @@ PROCEDURES = {
 
 def drawn(units):
     data = table().to_records()
-    for counts in units.counts(Stream(1, "b").generator(0), DRAWS):
+    for counts in units.by_row(units.counts(Stream(1, "b").generator(0), DRAWS)):
         rows = data[np.arange(len(data)).repeat(counts)]
         yield np.column_stack([np.ones(len(rows)), rows.x, rows.z]), rows
 
@@ -115,7 +115,7 @@ def test_the_acceleration_is_the_jackknifes():
     for options, units in (("", data.t), (", cluster = unit", data.unit)):
         left_out = np.array([lstsq(x[units != unit], y[units != unit]) for unit in units.unique()])
         moves = left_out.mean(axis=0) - left_out
-        fit = results(f"model y ~ x + z\nremedy b = bootstrap {{ replicates = 50{options} }}").fits["b"]
+        fit = results(f"model y ~ x + z\nremedy b = bootstrap {{ replicates = 50, interval = bca{options} }}").fits["b"]
         assert column(fit, "acceleration") == pytest.approx((moves**3).sum(axis=0) / 6 / (moves**2).sum(axis=0) ** 1.5)
 
 

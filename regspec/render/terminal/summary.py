@@ -48,6 +48,8 @@ def _heading(page: Page, results: Results, name: str) -> None:
     extras = [fit.estimator] if fit.method == "wls" else []
     if not words.has_own_errors(fit):
         extras.append(words.errors_text(fit))
+    if events := words.events_text(fit):
+        extras.append(events)
     if fit.n != rows.used:
         extras.append(f"n = {fit.n:,} by frequency weights")
     page.paragraph("", "; ".join([_formula(fit, fit.formula), *extras]))

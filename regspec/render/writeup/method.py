@@ -61,6 +61,8 @@ def _model(spec: Spec, results: Results, version: str) -> Iterator[str]:
         how += ", without an intercept"
     terms = plain(listed(fit.terms, most=20)) or "a constant"
     yield f"We regressed {plain(fit.outcome)} on {terms} by {how}, with {inference(fit, spec)}."
+    if events := words.events_text(fit):
+        yield f"The sample had {events}."
     yield f"Intervals are {words.level(results)} confidence intervals, and tests of coefficients are two-sided."
     yield f"The analysis was run in regspec {version}."
 

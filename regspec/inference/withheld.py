@@ -1,0 +1,44 @@
+"""Why an interval is withheld."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from regspec.basics.arrays import Mask
+from regspec.basics.phrases import listed
+from regspec.data.factors import level_at
+from regspec.inference.plan import Method
+from regspec.model.regression import Regression
+from regspec.numerics.blind import BlindSpots
+from regspec.quantities import Quantity, linearised
+from regspec.results import INTERCEPT
+
+_MOST_NAMED = 3
+
+
+def why_withheld(
+    method: Method, regression: Regression, blind: BlindSpots, quantity: Quantity, withheld: Mask
+) -> Iterator[str]:
+    values, jacobian = linearised(quantity, regression)
+    if regression.solution.exact or not (withheld := withheld & ~np.isnan(values)).any():
+        return
+    resting: dict[int, list[str]] = defaultdict(list)
+    for label, row in zip(np.array(quantity.labels)[withheld], blind.rested_on(jacobian[withheld]), strict=True):
+        resting[int(row)].append(label)
+    if constant := resting.pop(-1, None):
+        yield f"The rows that inform {listed(constant)} do not vary about the fit, so there is no interval."
+    clusters = method.clusters()
+    unit = f"one {clusters[0].label}" if clusters else "one case"
+    # The dummy of each of many clusters rests on that cluster, which is no news.
+    levels = {name for term in regression.design.nuisance for name in regression.design.names_of(term)} | {INTERCEPT}
+    told = {row: kept for row, labels in resting.items() if (kept := [one for one in labels if one not in levels])}
+    told = dict(list(told.items())[:_MOST_NAMED])
+    for row, labels in told.items():
+        position = regression.rows[[row]]
+        which = level_at(clusters[1], position[0]) if clusters else regression.frame.ids(position)[0]
+        rests = f"{listed(labels)} {'rests' if len(labels) == 1 else 'rest'} on {unit} ({which})"
+        yield f"{rests}, which cannot show its own variance, so there is no interval."
+    if rest := [one for row, labels in resting.items() for one in labels if one not in told.get(row, ())]:
+        subject = "it" if len(rest) == 1 else "each"
+        yield f"There is no interval for {listed(rest, most=4)}, as {subject} rests on {unit}."
