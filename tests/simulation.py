@@ -1,6 +1,8 @@
-"""Seeded simulations of the verdicts and the intervals. The tests run few; benchmarks/calibration.py runs many."""
+"""Seeded simulations of the verdicts and the advice. The tests run few; benchmarks/verdicts.py runs many."""
 
+import math
 from collections import Counter
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,6 +10,7 @@ from regspec import language
 from regspec.data import files, sample
 from regspec.interpreter import interpret
 from regspec.parallel.work import Work
+from regspec.render.pasting import pasteable
 
 CHECKED = """model y ~ x1 + x2 + x3
 check additivity
@@ -70,28 +73,41 @@ def problem_rates(n, samples, fault=None):
     return {name: count / samples for name, count in counts.items()}
 
 
-_SKIPPED = "".join(f"check {name} {{ skip = true }}\n" for name in set(FAULTS.values()) - {"additivity"})
-_ROBUST = "remedy HC3 = robust_se\nremedy WLS = wls\nremedy BCa = bootstrap { replicates = 999 }"
-# For each setting: the rows, and remedies that should cover in it.
-SETTINGS = {
-    "unequal variance, 100 rows": (100, _ROBUST),
-    "unequal variance, 1,000 rows": (1000, _ROBUST),
-    "20 unequal clusters, 300 rows": (300, "remedy CR2 = robust_se { cluster = g }"),
-}
+@dataclass(frozen=True)
+class Record:
+    """Shares of a study's samples."""
+
+    # Of its worst fit: the interval misses; and it misses although the fit is clear.
+    missed: float
+    misled: float
+    # The right fit is not clear.
+    alarmed: float | None
+    # The advice, pasted in, ends in a clear fit that covers the truth.
+    guided: float | None
 
 
-def coverage(setting, samples):
-    """The share of each fit's 95% intervals that hold the true slope of 1."""
-    n, remedies = SETTINGS[setting]
-    random, spec, counts = np.random.default_rng(n), parsed(f"{_SKIPPED}model y ~ x\n{remedies}"), Counter()
-    for _ in range(samples):
-        (x, e), g = random.normal(size=(2, n)), (20 * np.linspace(0, 1, n, endpoint=False) ** 1.5).astype(int)
-        if setting.startswith("unequal"):
-            e *= np.exp(0.5 * x)
-        else:
-            x, e = x + random.normal(size=20)[g], e + random.normal(size=20)[g]
-        fits = run(spec, {"y": x + e, "x": x, "g": g}).fits
-        counts.update(
-            {name: int(fit.coefficients["x"].low < 1 < fit.coefficients["x"].high) for name, fit in fits.items()}
-        )
-    return {name: count / samples for name, count in counts.items()}
+def record(study, samples, seed=1):
+    spec, missed, misled, alarmed, guided = parsed(study.spec), Counter(), Counter(), 0, 0
+    for index in range(samples):
+        columns = study.draw(np.random.default_rng([seed, index]))
+        results = run(spec, columns)
+        for name, fit in results.fits.items():
+            misses = "x" in fit.coefficients and not _covers(fit, study) and not math.isnan(fit.coefficients["x"].low)
+            missed[name] += misses
+            misled[name] += misses and fit.clear
+        alarmed += bool(study.right) and not results.fits[study.right].clear
+        if study.guided:
+            lines = "".join(f"\n{pasteable(advice, yaml=False)}" for advice in results.advice)
+            fits = run(parsed(study.spec + lines), columns).fits if lines else results.fits
+            clear = [fit for fit in fits.values() if fit.clear]
+            guided += bool(clear) and _covers(clear[-1], study)
+    return Record(
+        max(missed.values()) / samples,
+        max(misled.values()) / samples,
+        alarmed / samples if study.right else None,
+        guided / samples if study.guided else None,
+    )
+
+
+def _covers(fit, study):
+    return "x" in fit.coefficients and fit.coefficients["x"].low <= study.truth <= fit.coefficients["x"].high

@@ -53,3 +53,10 @@ def combined(contrasts: Floats, matrix: Floats) -> Floats:
     product: Floats = contrasts[:, ~lacking] @ matrix[~lacking]
     product[contrasts[:, lacking].any(axis=1)] = np.nan
     return product
+
+
+def nested(inner: Indices, outer: Indices) -> bool:
+    """Whether each inner group lies within one outer group."""
+    outer_of = np.empty(inner.max() + 1, outer.dtype)
+    outer_of[inner] = outer
+    return bool((outer_of[inner] == outer).all())

@@ -52,6 +52,8 @@ def exact(value: float) -> str:
 
 def rounded(value: float, digits: int = 3, beside: float | None = None) -> str:
     """`value` to the decimal place that gives `beside` (by default itself) that many significant digits."""
+    if math.isinf(value):
+        return "∞" if value > 0 else "−∞"
     size = abs(beside or value)
     if not size or not math.isfinite(size):
         return f"{value:g}"

@@ -9,7 +9,7 @@ import numpy as np
 from regspec.basics.errors import FitError
 from regspec.checks.additivity import additivity
 from regspec.checks.collinearity import collinearity
-from regspec.checks.grading import not_assessed
+from regspec.checks.grading import Finding, not_assessed
 from regspec.checks.independence import independence
 from regspec.checks.influence import influence
 from regspec.checks.linearity import linearity
@@ -21,7 +21,7 @@ from regspec.options.checks import Argued, Check, TestedCheck
 from regspec.parallel.work import Work
 from regspec.results import NAN, CheckResult
 
-CHECKS: dict[str, Callable[[Any, Fitted], CheckResult]] = {
+CHECKS: dict[str, Callable[[Any, Fitted], Finding]] = {
     "linearity": linearity,
     "additivity": additivity,
     "variance": variance,
@@ -34,34 +34,35 @@ CHECKS: dict[str, Callable[[Any, Fitted], CheckResult]] = {
 
 def run_all(
     fits: dict[str, tuple[dict[str, Check], Fitted]], work: Work, threads: bool
-) -> dict[str, dict[str, CheckResult]]:
+) -> dict[str, dict[str, Finding]]:
     """Each fit's checks, given their options and the fit."""
 
-    def one(task: tuple[str, str]) -> CheckResult:
+    def one(task: tuple[str, str]) -> Finding:
         options, fit = fits[task[0]]
         with np.errstate(all="ignore"):
-            return _run(task[1], options[task[1]], fit)
+            return run(task[1], options[task[1]], fit)
 
-    tasks = [(fit, check) for fit, (options, _) in fits.items() for check in options]
-    results = dict(zip(tasks, work.here().map("checks", one, tasks, threads), strict=True))
-    return {fit: _together({check: results[fit, check] for check in options}) for fit, (options, _) in fits.items()}
+    # Neighbouring tasks are of different fits, so that two threads do not both work out what a fit's checks share.
+    tasks = sorted(((fit, check) for fit, (options, _) in fits.items() for check in options), key=lambda task: task[1])
+    findings = dict(zip(tasks, work.here().map("checks", one, tasks, threads), strict=True))
+    return {fit: _together({check: findings[fit, check] for check in options}) for fit, (options, _) in fits.items()}
 
 
-def _together(found: dict[str, CheckResult]) -> dict[str, CheckResult]:
-    curve, spread = found.get("linearity"), found.get("variance")
-    if curve and spread and curve.verdict == spread.verdict == "problem" and spread.sizes.get("trend", 0) > 0:
-        found["linearity"] = replace(
-            curve, reason=f"{curve.reason}; as the spread grows too, transform the outcome first"
+def _together(findings: dict[str, Finding]) -> dict[str, Finding]:
+    curve, spread = findings.get("linearity"), findings.get("variance")
+    if curve and spread and curve.is_problem and spread.is_problem and spread.result.sizes.get("trend", 0) > 0:
+        findings["linearity"] = curve.saying(
+            f"{curve.result.reason}; the spread grows too, so the outcome's scale may be at fault"
         )
-    return found
+    return findings
 
 
-def _run(name: str, options: Check, fit: Fitted) -> CheckResult:
+def run(name: str, options: Check, fit: Fitted) -> Finding:
     if isinstance(options, Argued):
         said = (
             f"no test exists; the author says: {options.statement}" if options.statement else "no statement was given"
         )
-        return replace(not_assessed(said), statement=options.statement or None)
+        return Finding(CheckResult("not_assessed", said, statement=options.statement or None))
     if name not in fit.traits.checks:
         return not_assessed(f"it does not apply to {fit.traits.name} fits")
     if name != "collinearity" and (fit.solution.exact or fit.solution.df_residual < 3):
@@ -69,9 +70,11 @@ def _run(name: str, options: Check, fit: Fitted) -> CheckResult:
     try:
         columns = [(column, grouping(column, fit.regression.frame)) for column in options.expressions()]
         complete = fit.regression.complete(columns, name)
-        if len(complete.rows) == fit.n:
-            return replace(CHECKS[name](options, fit), alpha=options.alpha if isinstance(options, TestedCheck) else NAN)
-        result = _run(name, options, replace(fit, regression=complete))
-        return replace(result, reason=f"{result.reason}, in the {len(complete.rows):,} rows that have its columns")
+        if len(complete.rows) < fit.n:
+            finding = run(name, options, replace(fit, regression=complete))
+            return finding.saying(f"{finding.result.reason}, in the {len(complete.rows):,} rows that have its columns")
+        finding = CHECKS[name](options, fit)
     except FitError as error:
         return not_assessed(error.problems[0].message)
+    alpha = options.alpha if isinstance(options, TestedCheck) else NAN
+    return replace(finding, result=replace(finding.result, alpha=alpha))

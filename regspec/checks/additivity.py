@@ -1,83 +1,124 @@
 """Is each focus term's effect the same whatever the other predictors are?"""
 
+import math
+from dataclasses import replace
+
 import numpy as np
 
 from regspec.basics.arrays import Floats, Indices
 from regspec.basics.tree import Expr
-from regspec.checks.grading import as_term, cite, grade, missed_share, not_assessed
-from regspec.checks.residual_fit import coded, for_tests, standardised
+from regspec.checks.grading import BIAS, Finding, as_term, cite, missed_share, not_assessed
+from regspec.checks.residual_fit import Omission, coded, confirmed_p, for_tests, omission, standardised
 from regspec.data.evaluate import evaluate
 from regspec.fits.fitted import Fitted
 from regspec.language.formula import Term, label
-from regspec.numerics.added import added, f_test
+from regspec.numerics.added import added
 from regspec.options.checks import Additivity
 from regspec.results import CheckResult, Test
 
 _MOST_COLUMNS = 600
+_CONFIRMED, _WORTH_CONFIRMING = 3, 0.2
+
+Pair = tuple[Term, Expr]
 
 
-def pairs(options: Additivity, fit: Fitted) -> list[tuple[Term, Expr]]:
-    """Each focus term with each variable that it is not yet crossed with, and is not a power of."""
-    terms, sources = fit.regression.terms.terms, fit.sample.term_sources
-    others = options.by or [term[0] for term in terms if len(term) == 1]
-    taken, found = set(map(frozenset, terms)), []
-    for term in fit.focus:
+def pairs(options: Additivity, fit: Fitted) -> list[Pair]:
+    """Each focus term with each variable that it is not yet crossed with, and is not a power of.
+
+    Nuisance dummies are left out: an effect that varies by unit is a matter for clustered errors.
+    """
+    regression, nuisance = fit.regression, fit.regression.design.nuisance
+    terms = regression.terms.terms
+    singles = [term[0] for term in terms if len(term) == 1 and term not in nuisance]
+    others = options.by or [*singles, *regression.estimator.smoothed()]
+    taken, crossed = set(map(frozenset, terms)), []
+    for term in (term for term in fit.focus if fit.question.declared or term not in nuisance):
         for other in others:
-            if (crossed := frozenset([*term, other])) not in taken and not sources(term) & sources((other,)):
-                taken.add(crossed)
-                found.append((term, other))
-    return found
+            if (both := frozenset([*term, other])) not in taken and not fit.sources(term) & fit.sources((other,)):
+                taken.add(both)
+                crossed.append((term, other))
+    return crossed
 
 
-def additivity(options: Additivity, fit: Fitted) -> CheckResult:
-    regression, solution, crossed = fit.regression, for_tests(fit), pairs(options, fit)
-    if not crossed:
-        return not_assessed("there is no other predictor to cross with")
-    too_many = not_assessed("there are too many interactions to test; name some with by")
-    if len(crossed) > _MOST_COLUMNS:
-        return too_many
-    centre, own = regression.terms.intercept, regression.design.spans
-    blocks = {term: standardised(regression.design.block(term), centre) for term in dict(crossed)}
-    for other in dict.fromkeys(other for _, other in crossed):
-        values = regression.design.block((other,)) if (other,) in own else coded(other, evaluate(other, fit.frame))
-        blocks[(other,)] = standardised(values, centre)
-    # A `by` column that the model lacks goes into both fits.
-    absent = [key for key in blocks if key not in own]
-    widths = [blocks[key].shape[1] for key in absent] + [
-        blocks[term].shape[1] * blocks[(other,)].shape[1] for term, other in crossed
-    ]
-    if sum(widths) > _MOST_COLUMNS:
-        return too_many
+class _Products:
+    """The columns of some interactions, after those of any `by` column that the model lacks."""
 
-    def columns(rows: Indices | slice) -> Floats:
-        products = (blocks[term][rows, :, None] * blocks[(other,)][rows, None, :] for term, other in crossed)
+    def __init__(self, crossed: list[Pair], fit: Fitted) -> None:
+        design, centre, self.crossed = fit.regression.design, fit.regression.terms.intercept, crossed
+        self.blocks = {term: standardised(design.block(term), centre) for term in dict(crossed)}
+        for other in dict.fromkeys(other for _, other in crossed):
+            values = design.block((other,)) if (other,) in design.spans else coded(other, evaluate(other, fit.frame))
+            self.blocks[(other,)] = standardised(values, centre)
+        self.absent = [term for term in self.blocks if term not in design.spans]
+        widths = [self.blocks[term].shape[1] for term in self.absent]
+        widths += [self.blocks[term].shape[1] * self.blocks[(other,)].shape[1] for term, other in crossed]
+        spans = [span.tolist() for span in np.split(np.arange(sum(widths)), np.cumsum(widths)[:-1])]
+        self.width, self.mains = sum(widths), dict(zip(self.absent, spans, strict=False))
+        self.spans = dict(zip(crossed, spans[len(self.absent) :], strict=True))
+
+    def of(self, pair: Pair, rows: Indices | slice = slice(None)) -> Floats:
+        products = self.blocks[pair[0]][rows, :, None] * self.blocks[(pair[1],)][rows, None, :]
+        return products.reshape(len(products), -1)
+
+    def main_effect(self, pair: Pair) -> Floats | None:
+        return self.blocks[(pair[1],)] if (pair[1],) in self.absent else None
+
+    def __call__(self, rows: Indices | slice) -> Floats:
         return np.hstack(
-            [*(blocks[key][rows] for key in absent), *(block.reshape(len(block), -1) for block in products)]
+            [*(self.blocks[term][rows] for term in self.absent), *(self.of(pair, rows) for pair in self.crossed)]
         )
 
-    found, spans = (
-        added(solution.basis, solution.scores, columns),
-        np.split(np.arange(sum(widths)), np.cumsum(widths)[:-1]),
+
+def additivity(options: Additivity, fit: Fitted) -> Finding:
+    if not (crossed := pairs(options, fit)):
+        return not_assessed("there is no other predictor to cross with", vacuous=True)
+    if len(crossed) > _MOST_COLUMNS or (products := _Products(crossed, fit)).width > _MOST_COLUMNS:
+        return not_assessed("there are too many interactions to test; name some with by")
+    solution = for_tests(fit)
+    found = added(solution.basis, solution.scores, products)
+    each = {pair: found.f_test(products.spans[pair], products.mains.get((pair[1],), ())) for pair in crossed}
+    given = [column for span in products.mains.values() for column in span]
+    joint = found.f_test(range(len(given), products.width), given)
+    if math.isnan(joint.p):
+        return not_assessed(
+            "the interactions add nothing new, or leave no rows to test them", vacuous=found.df > products.width
+        )
+    bar = _WORTH_CONFIRMING / (1 if fit.clusters or joint.p < options.alpha else len(each))
+    likely = sorted(
+        (pair for pair in each if each[pair].p < bar), key=lambda pair: (each[pair].p, -each[pair].statistic)
     )
-    mains = dict(zip(absent, spans, strict=False))
-
-    def test(new: list[int], given: list[int]) -> Test:
-        (before, df_before), (after, df_after) = found.explained(given), found.explained(given + new)
-        return f_test(after - before, df_after - df_before, found.squares - after, found.df - df_after)
-
-    each = {
-        label((*term, other)): test(list(span), list(mains.get((other,), [])))
-        for (term, other), span in zip(crossed, spans[len(absent) :], strict=True)
+    missed = {
+        pair: omission(fit, solution, products.of(pair), products.main_effect(pair)) for pair in likely[:_CONFIRMED]
     }
-    given = sum(widths[: len(absent)])
-    joint = test(list(range(given, sum(widths))), list(range(given)))
-    if np.isnan(joint.p):
-        return not_assessed("the interactions add nothing new, or leave no rows to test them")
-    (share, large), worst = missed_share(joint), min(each, key=lambda name: np.nan_to_num(each[name].p, nan=1))
-    verdict = grade(joint.p < options.alpha, large)
-    finding = {"ok": "no interaction found", "minor": f"slight, most in {worst}"}.get(
-        verdict, f"not additive, most in {worst}"
-    )
-    terms = {name: as_term(one) for name, one in each.items()}
-    reason = f"{finding} {cite('interactions', joint)}"
-    return CheckResult(verdict, reason, {"interactions": joint}, terms, {"missed_share": share})
+    terms = {label((*term, other)): as_term(test) for (term, other), test in each.items()}
+    result = CheckResult("ok", "", {"interactions": joint}, terms, {"missed_share": missed_share(joint)[0]})
+    return _verdict(options, fit, each, missed, result)
+
+
+def _verdict(
+    options: Additivity, fit: Fitted, each: dict[Pair, Test], missed: dict[Pair, Omission], result: CheckResult
+) -> Finding:
+    joint, tests, decided_by = result.tests["interactions"], dict(result.tests), "interactions"
+    # Once the joint test has found something, it is enough that one interaction stands up alone.
+    among = min(len(each), _CONFIRMED) if joint.p < options.alpha and not fit.clusters else len(each)
+    chances = {pair: confirmed_p(fit, each[pair], one.test) * among for pair, one in missed.items()}
+    detected = [pair for pair in missed if chances[pair] < options.alpha]
+    if missed and not math.isnan((robust := missed[min(chances, key=chances.__getitem__)].test).p):
+        tests["robust_interactions"] = replace(robust, p=min(1, robust.p * among))
+        if detected or (joint.p < options.alpha <= tests["robust_interactions"].p):
+            decided_by = "robust_interactions"
+    result, cited = replace(result, tests=tests, decided_by=decided_by), cite(decided_by, tests[decided_by])
+    harmful = [
+        pair for pair in detected if missed_share(joint)[1] or missed_share(each[pair])[1] or missed[pair].shift > BIAS
+    ]
+    if not (harmful or (detected and joint.p < options.alpha)):
+        decided_by = decided_by if tests[decided_by].p >= options.alpha else "interactions"
+        said = "no interaction found" if tests[decided_by].p >= options.alpha else "no one interaction stands out"
+        return Finding(replace(result, reason=f"{said} {cite(decided_by, tests[decided_by])}", decided_by=decided_by))
+    terms = tuple((*term, other) for term, other in harmful or detected)
+    result = replace(result, sizes=result.sizes | {"shift": max(missed[pair].shift for pair in detected)})
+    if harmful:
+        return Finding(
+            replace(result, verdict="problem", reason=f"not additive, most in {label(terms[0])} {cited}"), terms
+        )
+    return Finding(replace(result, verdict="minor", reason=f"slight, most in {label(terms[0])} {cited}"), terms)

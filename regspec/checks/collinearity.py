@@ -1,66 +1,101 @@
 """Can the predictors be told apart? Fox and Monette's generalised variance inflation factor for each term."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from regspec.basics.arrays import Floats
-from regspec.basics.phrases import rounded
-from regspec.checks.grading import not_assessed
+from regspec.basics.phrases import listed, rounded
+from regspec.checks.grading import Finding, not_assessed
 from regspec.fits.fitted import Fitted
 from regspec.language.formula import Term, label
 from regspec.options.checks import Collinearity
 from regspec.results import CheckResult
 
 
-def collinearity(options: Collinearity, fit: Fitted) -> CheckResult:
-    basis, intercept = fit.solution.basis, int(fit.regression.terms.intercept)
-    position = np.cumsum(basis.kept) - 1 - intercept
-    columns = {
-        term: found
-        for term, span in fit.regression.design.spans.items()
-        if (found := [int(position[column]) for column in span if basis.kept[column]])
-    }
-    r = basis.r[intercept:, intercept:] / np.linalg.norm(basis.r[intercept:, intercept:], axis=0)
-    inverse = np.linalg.inv(r)
-    vifs = {term: float(np.exp(_log_volume(r[:, own]) + _log_volume(inverse[own].T))) for term, own in columns.items()}
-    terms = {label(term): {"vif": vif, "df": len(columns[term])} for term, vif in vifs.items()}
-    if basis.aliased:
-        name = fit.regression.names[min(basis.aliased)]
-        return CheckResult("problem", f"{name} cannot be told apart from the other columns", terms=terms)
-    if len(columns) < 2:
-        return not_assessed("there are fewer than two terms")
-    if not intercept:
-        return replace(not_assessed("VIFs cannot be judged without an intercept"), terms=terms)
-    sizes: dict[Term, float] = {term: vif ** (1 / len(columns[term])) for term, vif in vifs.items()}
+class _Overlaps:
+    def __init__(self, fit: Fitted) -> None:
+        basis, intercept = fit.solution.basis, int(fit.regression.terms.intercept)
+        position = np.cumsum(basis.kept) - 1 - intercept
+        self.columns = {
+            term: kept
+            for term, span in fit.regression.design.spans.items()
+            if (kept := [int(position[column]) for column in span if basis.kept[column]])
+        }
+        self.r = basis.r[intercept:, intercept:] / np.linalg.norm(basis.r[intercept:, intercept:], axis=0)
+        inverse = np.linalg.inv(self.r)
+        self.vifs = {
+            term: float(np.exp(_log_volume(self.r[:, own]) + _log_volume(inverse[own].T)))
+            for term, own in self.columns.items()
+        }
+
+    def size(self, term: Term, among: list[Term] | None = None) -> float:
+        """GVIF^(1/df), in the whole model or beside only these terms."""
+        own, others = self.columns[term], [column for other in among or () for column in self.columns[other]]
+        if among is None or len(others) + len(own) == len(self.r):
+            return float(self.vifs[term] ** (1 / len(own)))
+        rest = np.linalg.qr(self.r[:, others + own]).R[len(others) :, len(others) :]
+        return float(np.exp((_log_volume(self.r[:, own]) - _log_volume(rest)) / len(own)))
+
+
+def collinearity(options: Collinearity, fit: Fitted) -> Finding:
+    overlaps = _Overlaps(fit)
+    terms = {label(term): {"vif": vif, "df": len(overlaps.columns[term])} for term, vif in overlaps.vifs.items()}
+    dependent = _dependent(fit, terms) if fit.solution.basis.aliased else None
+    if dependent and dependent.is_problem:
+        return dependent
+    if len(terms) < 2:
+        return dependent or not_assessed("there are fewer than two terms", vacuous=True)
+    if not fit.regression.terms.intercept:
+        return dependent or Finding(
+            CheckResult("not_assessed", "VIFs cannot be judged without an intercept", terms=terms)
+        )
+    sizes = {term: overlaps.size(term) for term in overlaps.columns}
     high = sorted((term for term in sizes if sizes[term] > options.threshold), key=lambda term: -sizes[term])
     if not high:
         worst = max(sizes, key=lambda term: round(sizes[term], 9))
-        return CheckResult("ok", f"largest VIF {rounded(sizes[worst], 2)}, {label(worst)}", terms=terms)
-    sources = {term: fit.sample.term_sources(term) for term in columns}
-
-    def without_relatives(term: Term) -> float:
-        """Its VIF if its own powers and products were not in the model."""
-        others = [column for other in columns if not sources[other] & sources[term] for column in columns[other]]
-        own = columns[term]
-        if len(others) + len(own) == len(r):
-            return sizes[term]
-        rest = np.linalg.qr(r[:, others + own]).R[len(others) :, len(others) :]
-        return float(np.exp((_log_volume(r[:, own]) - _log_volume(rest)) / len(own)))
-
-    if worst_focus := next(
-        (term for term in high if term in fit.focus and without_relatives(term) > options.threshold), None
-    ):
-        size = sizes[worst_focus]
-        terms[label(worst_focus)]["widening"] = size**0.5
-        reason = f"VIF {rounded(size, 2)} widens the interval of {label(worst_focus)} {size**0.5:.1f} times"
-        return CheckResult("problem", reason, terms=terms)
-    why = (
-        "from its own powers or products"
-        if without_relatives(high[0]) <= options.threshold
-        else "which is not in focus"
+        return dependent or Finding(
+            CheckResult("ok", f"largest VIF {rounded(sizes[worst], 2)}, {label(worst)}", terms=terms)
+        )
+    unexcused = (term for term in high if term in fit.focus and not _excuse(term, fit, overlaps, options.threshold))
+    if harmed := next(unexcused, None):
+        terms[label(harmed)]["widening"] = widening = sizes[harmed] ** 0.5
+        reason = f"VIF {rounded(sizes[harmed], 2)} widens the interval of {label(harmed)} {widening:.1f} times"
+        return Finding(CheckResult("problem", reason, terms=terms))
+    why = _excuse(high[0], fit, overlaps, options.threshold) or "which is not in focus"
+    return dependent or Finding(
+        CheckResult("minor", f"VIF {rounded(sizes[high[0]], 2)} for {label(high[0])}, {why}", terms=terms)
     )
-    return CheckResult("minor", f"VIF {rounded(sizes[high[0]], 2)} for {label(high[0])}, {why}", terms=terms)
+
+
+def _excuse(term: Term, fit: Fitted, overlaps: _Overlaps, threshold: float) -> str | None:
+    """Why a high VIF is no fault: the overlap is with terms that have to be there."""
+    nuisance = fit.regression.design.nuisance
+    unrelated = [other for other in overlaps.columns if not fit.sources(other) & fit.sources(term)]
+    if overlaps.size(term, unrelated) <= threshold:
+        return "from its own powers or products"
+    if term in nuisance and not fit.question.declared:
+        return "which is there only to be adjusted for"
+    if nuisance and overlaps.size(term, [other for other in unrelated if other not in nuisance]) <= threshold:
+        return f"from the dummies of {listed(label(other) for other in nuisance if other != term)}"
+    return None
+
+
+def _dependent(fit: Fitted, terms: dict[str, dict[str, float]]) -> Finding:
+    """An exact dependency is a problem if the question is about a column in it."""
+    design, aliased = fit.regression.design, fit.solution.basis.aliased
+    if fit.unidentified:
+        name, others = next(iter(fit.unidentified.items()))
+        reason = f"{name} cannot be told apart from {listed(others, most=4) or 'zero'}"
+        return Finding(CheckResult("problem", reason, terms=terms))
+    involved = {column for lost, others in aliased.items() for column in (lost, *others)}
+    in_doubt = [term for term in fit.focus if term not in design.nuisance and involved & set(design.spans[term])]
+    if not in_doubt:
+        reason = f"{design.names[min(aliased)]} cannot be told apart from other columns, but is not in focus"
+        return Finding(CheckResult("minor", reason, terms=terms))
+    # The term that R dropped is the one to lose, unless that is a set of dummies.
+    redundant = next((term for term in in_doubt if aliased.keys() & set(design.spans[term])), in_doubt[-1])
+    lost = [column for column in design.spans[redundant] if column in aliased] or [design.spans[redundant].start]
+    reason = f"{design.names[lost[0]]} cannot be told apart from the other columns"
+    return Finding(CheckResult("problem", reason, terms=terms), (redundant,))
 
 
 def _log_volume(columns: Floats) -> float:

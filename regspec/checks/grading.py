@@ -2,8 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
+import numpy as np
+from scipy import special
+
+from regspec.basics.arrays import Floats, Indices
 from regspec.basics.phrases import p_value
+from regspec.language.formula import Term
 from regspec.results import CheckResult, Test, Verdict
 
 TEST_NAMES = {
@@ -22,11 +28,63 @@ TEST_NAMES = {
     "anderson_darling": "Anderson-Darling",
     "bonferroni": "Bonferroni",
     "overdispersion": "Pearson",
+    "underdispersion": "Pearson",
+    "robust_reset": "robust RESET",
+    "robust_curvature": "robust curvature",
+    "robust_interactions": "robust F test",
+    "variance_ratio": "variance ratio",
+    "cluster_ratio": "variance ratio",
+    "serial_ratio": "variance ratio",
 }
 
 
-def not_assessed(reason: str) -> CheckResult:
-    return CheckResult("not_assessed", reason)
+# A standard error this many times too small lets a 95% interval miss 9% of the time.
+TOO_NARROW = 1.15
+TOO_WIDE = 1.3
+# So does a bias of about this many standard errors, given that a test finds it only half of the time.
+BIAS = 0.8
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A check's result, with what a remedy would have to deal with."""
+
+    result: CheckResult
+    # The terms that the model lacks or should lose, or whose errors are at fault; the worst first.
+    terms: tuple[Term, ...] = ()
+    # Rows of the fit.
+    rows: Indices = field(default_factory=lambda: np.zeros(0, np.intp))
+    # It was not assessed because nothing is left that could be wrong.
+    vacuous: bool = False
+
+    @property
+    def is_problem(self) -> bool:
+        return self.result.verdict == "problem"
+
+    def saying(self, reason: str) -> "Finding":
+        return replace(self, result=replace(self.result, reason=reason))
+
+
+def not_assessed(reason: str, vacuous: bool = False) -> Finding:
+    return Finding(CheckResult("not_assessed", reason), vacuous=vacuous)
+
+
+def ratio_test(ratios: Floats, df: Floats, lower: bool = False) -> tuple[int, Test]:
+    """Which of some ratios of variances is clearest above 1, or below it, and its Bonferroni test.
+
+    Each is taken to be a χ² over its df when nothing is wrong.
+    """
+    chances = (special.chdtr if lower else special.chdtrc)(df, ratios * df)
+    if np.isnan(chances).all():
+        return 0, Test()
+    # Among those that are beyond all doubt, the size decides.
+    index = int(np.lexsort((ratios if lower else -ratios, np.maximum(chances, 1e-6)))[0])
+    return index, Test(float(ratios[index]), float(df[index]), p=min(1.0, float(chances[index]) * len(ratios)))
+
+
+def misstated(label: str, ratio: float) -> str:
+    """`ratio` is the standard error that allows for a fault, over the one that does not."""
+    return f"the error of {label} is {max(ratio, 1 / ratio):.1f} times too {'small' if ratio > 1 else 'large'}"
 
 
 def grade(detectable: bool, large: bool) -> Verdict:

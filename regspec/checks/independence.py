@@ -1,106 +1,162 @@
-"""Are the rows independent, along an order or within clusters?"""
+"""Are the rows independent, along an order or within clusters, so far as the errors depend on it?"""
+
+import math
+from dataclasses import replace
 
 import numpy as np
-from scipy import special
 
-from regspec.basics.arrays import Floats, Indices
+from regspec.basics.arrays import Indices, nested
 from regspec.basics.phrases import rounded
-from regspec.checks.grading import cite, deciding, grade, not_assessed
+from regspec.checks.grading import TOO_NARROW, Finding, cite, deciding, grade, misstated, not_assessed, ratio_test
 from regspec.data.evaluate import grouping, order_column
 from regspec.fits.fitted import Fitted
-from regspec.numerics.added import added, chi_squared, f_test
+from regspec.inference.plan import Grouping
+from regspec.numerics import serial
+from regspec.numerics.added import added, chi_squared
+from regspec.numerics.clusters import intraclass
+from regspec.numerics.covariance import usual_lags
+from regspec.numerics.reliance import Yardstick
 from regspec.options.checks import Independence
-from regspec.results import CheckResult, Test
+from regspec.results import CheckResult
 
-_RANKS = {"ok": 0, "minor": 1, "problem": 2}
+_RANKS = {"not_assessed": 0, "ok": 1, "minor": 2, "problem": 3}
 
 
-def independence(options: Independence, fit: Fitted) -> CheckResult:
+def independence(options: Independence, fit: Fitted) -> Finding:
     if not (options.order or options.cluster):
         return not_assessed("give an order or a cluster")
-    groups = grouping(options.cluster, fit.frame).groups() if options.cluster else None
-    found = [
-        _serial(options, fit, groups) if options.order else None,
-        None if groups is None else _clustered(options, fit, groups),
-    ]
-    parts = [part for part in found if part]
-    if not parts:
-        return not_assessed("none of its tests can be computed with this order or cluster")
-    worst = max(parts, key=lambda part: _RANKS[part.verdict])
-    tests = {name: test for part in parts for name, test in part.tests.items()}
-    return CheckResult(
-        worst.verdict, worst.reason, tests, sizes={k: v for part in parts for k, v in part.sizes.items()}
+    cluster = (options.cluster, grouping(options.cluster, fit.regression.frame)) if options.cluster else None
+    groups = fit.groups(cluster) if cluster else None
+    absorbed = groups is not None and _has_own_means(fit, groups)
+    parts = [_clustered(options, fit, cluster, absorbed)] if cluster else []
+    if options.order:
+        along = _serial(options, fit, groups)
+        # A mean for each cluster makes neighbours correlate by itself, so the clustered errors must decide.
+        parts.append(
+            replace(along, result=replace(along.result, verdict="not_assessed"))
+            if absorbed and parts[0].result.verdict != "not_assessed"
+            else along
+        )
+    worst = max(parts, key=lambda part: _RANKS[part.result.verdict])
+    tests = {name: test for part in reversed(parts) for name, test in part.result.tests.items()}
+    sizes = {name: size for part in (*parts, worst) for name, size in part.result.sizes.items()}
+    return replace(worst, result=replace(worst.result, tests=tests, sizes=sizes))
+
+
+def _has_own_means(fit: Fitted, groups: Indices) -> bool:
+    """Whether dummies or random effects already take each cluster's mean out of the residuals."""
+    if own := fit.regression.estimator.grouping():
+        return nested(fit.groups(own), groups)
+    basis, noise = fit.solution.basis, np.random.default_rng(0).normal(size=groups.max() + 1)[groups, None]
+    return (
+        len(np.unique(noise)) <= basis.rank
+        and not added(basis, fit.solution.scores, lambda rows: noise[rows]).explained([0])[1]
     )
 
 
-def _serial(options: Independence, fit: Fitted, groups: Indices | None) -> CheckResult | None:
+def _ratio(fit: Fitted, yardstick: Yardstick, name: str, alpha: float, finding: str) -> Finding:
+    """Compares errors that allow for the dependence with those that allow only for unequal variance."""
+    reliance = fit.reliance
+    modelled = fit.regression.estimator.grouping() or np.isnan(reliance.by_case.se).all()
+    sizes = yardstick.se / (reliance.model_se if modelled else reliance.by_case.se)
+    index, test = ratio_test(sizes**2, yardstick.df)
+    if math.isnan(test.p):
+        return not_assessed("none of its tests can be computed with this order or cluster")
+    size, label = float(sizes[index]), fit.judged[index]
+    verdict = grade(test.p < _level(alpha, test.df), size > TOO_NARROW)
+    reason = (
+        f"{finding}, so {misstated(label, size)}" if verdict != "ok" else "allowing for it widens no interval clearly"
+    )
+    result = CheckResult(
+        verdict, f"{reason} {cite(name, test)}", {name: test}, sizes={"se_ratio": size}, decided_by=name
+    )
+    return Finding(result, tuple(term for term in fit.focus if label in fit.regression.design.names_of(term)))
+
+
+def _level(alpha: float, df: float) -> float:
+    """With a handful of clusters a test has little power, so weaker evidence counts."""
+    return alpha * max(1, 10 / max(df, 2))
+
+
+def _worse(textbook: Finding, ratio: Finding) -> Finding:
+    """The textbook test speaks unless the other finds more."""
+    chosen = max((textbook, ratio), key=lambda one: _RANKS[one.result.verdict])
+    both = replace(
+        chosen.result,
+        tests=textbook.result.tests | ratio.result.tests,
+        sizes=textbook.result.sizes | ratio.result.sizes,
+    )
+    return Finding(both, ratio.terms)
+
+
+def _serial(options: Independence, fit: Fitted, groups: Indices | None) -> Finding:
     """With a cluster too, a row's neighbour is the one before it in its own cluster."""
     assert options.order
-    times, solution = order_column(options.order, fit.frame).values, fit.solution
-    order = np.argsort(times, kind="stable") if groups is None else np.lexsort((times, groups))
-    linked = np.ones(fit.n - 1, bool) if groups is None else np.diff(groups[order]) == 0
-    earlier, later = order[:-1][linked], order[1:][linked]
+    times, solution, name = order_column(options.order, fit.frame).values, fit.solution, options.order.label
+    earlier, later = serial.neighbours(times, groups)
     errors, lagged = solution.scores, np.zeros((fit.n, 1))
     lagged[later, 0] = errors[earlier] / solution.scale
-    explained, df = added(solution.basis, errors, lambda rows: lagged[rows]).explained([0])
+    # The lagged scores are already weighted.
+    plain = replace(solution.basis, root_weights=None, whitening=None)
+    explained, df = added(plain, errors, lambda rows: lagged[rows]).explained([0])
     tests = {"breusch_godfrey": chi_squared(fit.n * explained / (errors @ errors), df)}
     if "durbin_watson" in options.tests and df:
-        tests["durbin_watson"] = _durbin_watson(solution.basis.q, errors, earlier, later)
-    tests = {name: tests[name] for name in options.tests if name in tests}
+        tests["durbin_watson"] = serial.durbin_watson(solution.basis.q, errors, earlier, later)
+    tests = {test: tests[test] for test in options.tests if test in tests}
     if (first := deciding(tests, options.tests)) is None:
-        return None
-    rho = float(errors[earlier] @ errors[later] / (errors @ errors) * (fit.n - 1) / len(later))
-    verdict = grade(tests[first].p < options.alpha, abs(rho) > 0.1 + 1.8 / np.sqrt(len(later)))
-    finding = (
-        "no serial correlation found"
-        if verdict == "ok"
-        else f"neighbours in {options.order.label} correlate, {rounded(rho, 2)}"
-    )
+        return not_assessed("none of its tests can be computed with this order or cluster")
+    rho = float(serial.autocorrelation(errors, earlier, later))
+    carried = (rho * serial.autocorrelation(fit.reliance.weights(), earlier, later)).max(initial=0)
+    large = abs(rho) > 0.1 + 1.8 / np.sqrt(len(later)) or (1 + carried) > TOO_NARROW**2 * (1 - carried)
+    verdict = grade(tests[first].p < options.alpha, large)
+    finding = "no serial correlation found" if verdict == "ok" else f"neighbours in {name} correlate, {rounded(rho, 2)}"
     ties = "; ties are in file order" if (times[earlier] == times[later]).any() else ""
-    return CheckResult(verdict, f"{finding} {cite(first, tests[first])}{ties}", tests, sizes={"autocorrelation": rho})
+    reason = f"{finding} {cite(first, tests[first])}{ties}"
+    textbook = Finding(CheckResult(verdict, reason, tests, sizes={"autocorrelation": rho}, decided_by=first))
+    if groups is not None or not fit.judged or fit.n < 20:
+        return textbook
+    # Twice the usual window, to reach slow drifts and seasons that the first lag misses.
+    yardstick = fit.reliance.by_time(np.argsort(times, kind="stable"), 2 * usual_lags(fit.n))
+    return _worse(textbook, _ratio(fit, yardstick, "serial_ratio", options.alpha / 2, f"rows near in {name} are alike"))
 
 
-def _durbin_watson(q: Floats, errors: Floats, earlier: Indices, later: Indices) -> Test:
-    """Two-sided, as lmtest::dwtest: exact below 100 rows, and otherwise normal with the exact mean and variance."""
-    (n, p), statistic = q.shape, float(np.sum((errors[later] - errors[earlier]) ** 2) / (errors @ errors))
-    if n < 100:
-        maker = np.eye(n) - q @ q.T
-        differences = maker[later] - maker[earlier]
-        below = _chance_negative(np.linalg.eigvalsh(differences.T @ differences)[p:] - statistic)
-        return Test(statistic, p=2 * min(below, 1 - below))
-    steps, pushed = q[later] - q[earlier], np.zeros(q.shape)
-    pushed[later] += steps
-    pushed[earlier] -= steps
-    inner, degrees = steps.T @ steps, np.bincount(np.r_[earlier, later])
-    trace = 2 * len(later) - np.trace(inner)
-    squared = degrees @ degrees + 2 * len(later) - 2 * np.sum(pushed**2) + np.sum(inner**2)
-    mean = trace / (n - p)
-    variance = 2 * (squared - trace * mean) / ((n - p) * (n - p + 2))
-    return Test(statistic, p=float(2 * special.ndtr(-abs(statistic - mean) / np.sqrt(variance))))
+def _clustered(options: Independence, fit: Fitted, cluster: Grouping, absorbed: bool) -> Finding:
+    clusters, name = fit.reliance_on(cluster), cluster[0].label
+    count = int(clusters.groups.max()) + 1
+    if "icc" not in options.tests or not 1 < count < fit.n:
+        return not_assessed("none of its tests can be computed with this order or cluster")
+    if not fit.judged:
+        ratio = not_assessed("no focus term has an estimate")
+    else:
+        ratio = _ratio(fit, clusters.yardstick, "cluster_ratio", options.alpha, f"rows of one {name} vary together")
+    if ratio.result.verdict == "ok":
+        test = ratio.result.tests["cluster_ratio"]
+        ratio = ratio.saying(f"clustering by {name} widens no interval clearly {cite('cluster_ratio', test)}")
+    if absorbed:
+        blind = (
+            [label for label, se in zip(fit.judged, clusters.yardstick.se, strict=True) if math.isnan(se)]
+            if fit.judged
+            else []
+        )
+        if blind and not fit.regression.estimator.grouping() and (len(blind) < count - 1 or fit.question.declared):
+            reason = f"{blind[0]} rests on one {name}, so nothing can show whether that one's rows are independent"
+            return Finding(replace(ratio.result, verdict="problem", reason=reason, decided_by=None))
+        return ratio
+    return _worse(_intraclass(options, fit, cluster), ratio)
 
 
-def _chance_negative(weights: Floats) -> float:
-    """P(Σ weight · χ²₁ < 0), by Imhof's (1961) integral on a log scale, where the trapezium rule converges fast."""
-    step = 0.05
-    scaled = np.exp(np.arange(-35, 25, step))[:, None] * weights
-    heights = np.sin(np.arctan(scaled).sum(axis=1) / 2) * np.exp(-np.log1p(scaled**2).sum(axis=1) / 4)
-    return float(np.clip(0.5 - step * heights.sum() / np.pi, 0, 1))
-
-
-def _clustered(options: Independence, fit: Fitted, groups: Indices) -> CheckResult | None:
-    assert options.cluster
-    errors, sizes = fit.unscaled.solution.scores, np.bincount(groups)
-    errors, count = errors - errors.mean(), len(sizes)
-    between = float(np.sum(np.bincount(groups, errors) ** 2 / sizes))
-    test = f_test(between, count - 1, float(errors @ errors) - between, fit.n - count)
-    if "icc" not in options.tests or np.isnan(test.p):
-        return None
-    typical = (fit.n - sizes @ sizes / fit.n) / (count - 1)
-    icc = float((test.statistic - 1) / (test.statistic + typical - 1))
-    # F estimates the design effect. It must pass 1.2, which is 10% on a standard error, by more than its own noise.
-    verdict = grade(test.p < options.alpha, test.statistic > 1.2 + 4 * np.sqrt(2 / (count - 1)))
-    name = options.cluster.label
+def _intraclass(options: Independence, fit: Fitted, cluster: Grouping) -> Finding:
+    clusters, name = fit.reliance_on(cluster), cluster[0].label
+    test, icc = intraclass(fit.unscaled.solution.scores, clusters.groups)
+    if math.isnan(test.p):
+        return not_assessed("none of its tests can be computed with this order or cluster")
+    # F estimates the design effect of a mean. It must pass 1.2 by more than its own noise.
+    large = test.statistic > 1.2 + 4 * np.sqrt(2 / test.df)
+    effect = clusters.design_effect(icc).max() if fit.judged else 1
+    verdict = grade(test.p < options.alpha, bool(large or effect > TOO_NARROW**2))
     finding = (
         f"no clustering by {name} found" if verdict == "ok" else f"rows of one {name} are alike, ICC {rounded(icc, 2)}"
     )
-    return CheckResult(verdict, f"{finding} {cite('icc', test)}", {"icc": test}, sizes={"icc": icc})
+    return Finding(
+        CheckResult(verdict, f"{finding} {cite('icc', test)}", {"icc": test}, sizes={"icc": icc}, decided_by="icc")
+    )

@@ -1,16 +1,22 @@
-"""Does one case move the answer?"""
+"""Does one case, a group of outliers or one cluster move the answer?"""
+
+from dataclasses import replace
 
 import numpy as np
-from scipy import special
 
-from regspec.basics.arrays import Floats, largest
-from regspec.basics.phrases import rounded
-from regspec.checks.grading import cite, grade, not_assessed
+from regspec.basics.arrays import Floats, Indices, combined, largest
+from regspec.basics.phrases import listed, rounded
+from regspec.checks.grading import Finding, cite, grade, not_assessed
+from regspec.checks.suspects import Suspect, masked_groups, outlier_p, single_cases, whole_clusters
+from regspec.data.factors import level_at
+from regspec.estimators.least_squares import LeastSquares
 from regspec.fits.fitted import Fitted
+from regspec.inference.wald import ModelBased
 from regspec.options.checks import Influence
+from regspec.quantities import linearised
 from regspec.results import CheckResult, Test
 
-_MOST_LISTED = 20
+_MOST_LISTED, _EXAMINED = 20, 10
 
 
 def cutoffs(options: Influence, fit: Fitted) -> dict[str, float]:
@@ -26,64 +32,147 @@ def cutoffs(options: Influence, fit: Fitted) -> dict[str, float]:
 
 
 def _measures(fit: Fitted) -> dict[str, Floats]:
-    """What each cut-off is compared with, and each case's largest shift of a focus coefficient."""
+    """What each cut-off is compared with, and each case's largest shift of a judged estimate."""
     kept = np.flatnonzero(fit.solution.basis.kept[: len(fit.regression.reported)])
-    focus = np.searchsorted(kept, fit.focus_columns)
-    found = {name: np.empty(fit.n) for name in ("rstudent", "cook", "dffits", "dfbetas", "covratio", "shift")}
+    loadings, sampled = fit.solution.bread[kept], fit.regression.weight_type == "sampling"
+    # Where the judged estimates are coefficients, their shifts are already among the others.
+    position = {fit.regression.names[column]: index for index, column in enumerate(kept)}
+    further = [index for index, label in enumerate(fit.judged) if label not in position]
+    judged = [position[label] for label in fit.judged if label in position] + [
+        len(kept) + one for one in range(len(further))
+    ]
+    loadings = np.vstack([loadings, fit.reliance.loadings[further]])
+    measures = {name: np.empty(fit.n) for name in ("rstudent", "cook", "dffits", "dfbetas", "covratio", "shift")}
     for cases in fit.cases.in_blocks():
-        shifts, judged = (
-            np.abs(cases.dfbetas(kept)),
-            fit.unscaled.at(cases.rows) if fit.regression.weight_type == "sampling" else cases,
-        )
+        shifts, rstudent = np.abs(cases.dfbetas(loadings)), (fit.unscaled.at(cases.rows) if sampled else cases).rstudent
         sizes = (
-            judged.rstudent,
+            rstudent,
             cases.cook,
             cases.dffits,
-            shifts.max(axis=0),
+            shifts[: len(kept)].max(axis=0),
             cases.covratio - 1,
-            shifts[focus].max(axis=0),
+            shifts[judged].max(axis=0),
         )
-        for values, size in zip(found.values(), sizes, strict=True):
+        for values, size in zip(measures.values(), sizes, strict=True):
             values[cases.rows] = np.abs(size)
-    return found | {"hat": fit.cases.hat}
+    return measures | {"hat": fit.cases.hat}
 
 
-def influence(options: Influence, fit: Fitted) -> CheckResult:
-    if not len(fit.focus_columns):
+def influence(options: Influence, fit: Fitted) -> Finding:
+    if not fit.judged:
         return not_assessed("no focus term has an estimate")
-    values, df = _measures(fit), fit.solution.df_residual
-    outlier, worst = float(np.nanmax(values["rstudent"])), largest(values["shift"], 1)
-    tail = special.ndtr(-outlier) if fit.solution.known_scale else special.stdtr(df - 1, -outlier)
-    test = Test(outlier, np.nan if fit.solution.known_scale else df - 1, p=min(1.0, float(2 * fit.n * tail)))
-    shifts = np.abs(fit.cases.at(worst).dfbetas(fit.focus_columns)[:, 0])
-    shift, column = float(shifts.max()), fit.regression.names[fit.focus_columns[shifts.argmax()]]
-    # Clean normal data passes this in 2% to 4% of samples, from 12 to 70 rows and 1 to 10 predictors. The form
-    # follows the largest of n·k products of two normals; the constants were set by simulation.
-    by_chance = np.log(3 * fit.n * len(fit.focus_columns)) / np.sqrt(df) * (1 + 11 / df)
-    verdict = grade(shift >= 1 or test.p < options.alpha, shift >= max(1, by_chance))
-    repeat = "one repeat of " * (fit.regression.weight_type == "frequency")
-    reason = f"{repeat}case {fit.frame.ids(worst)[0]} moves {column} by {rounded(shift, 2)} standard errors"
+    if not fit.traits.case_measures:
+        return _by_refitting(options, fit)
+    values = _measures(fit)
+    outlier = float(np.nanmax(values["rstudent"]))
+    df = np.nan if fit.solution.known_scale else fit.solution.df_residual - 1
+    test = Test(outlier, df, p=min(1.0, float(fit.n * outlier_p(fit, np.array(outlier)))))
+    singles = single_cases(fit, largest(values["shift"], _EXAMINED), options.alpha, fit.own_se)
+    groups = [*masked_groups(fit, options.alpha), *whole_clusters(fit, options.alpha)]
+    worst = max(singles, key=lambda one: one.shift)
+    # A group takes in any one of its cases that would stand out alone.
+    harmful = sorted(
+        (one for one in (*singles, *groups) if one.harmful), key=lambda one: (one.kind != "group", -one.shift)
+    )
     (extreme,) = fit.frame.ids(largest(values["rstudent"], 1))
-    calm = f"no {'single repeat' if repeat else 'case'} moves an estimate over {rounded(shift, 2)} standard errors"
-    if verdict == "ok":
-        reason = calm
-    elif verdict == "minor" and shift >= 1:
-        reason += ", which is usual in so few rows"
-    elif verdict == "minor":
+    calm = f"no {_case(fit)} moves {_covered(fit)} by over {rounded(worst.shift, 2)} standard errors"
+    if harmful:
+        reason = _moves(harmful[0], fit)
+    elif worst.shift >= 1:
+        excuse = "which the robust errors allow for" if worst.discrepant else "but it is only far out, and no outlier"
+        reason = f"{_moves(worst, fit)}, {excuse}"
+    elif test.p < options.alpha:
         reason = f"case {extreme} is an outlier {cite('bonferroni', test)}, but {calm}"
+    else:
+        reason = calm
     counts = {name: int((values[name] > cutoff).sum()) for name, cutoff in cutoffs(options, fit).items()}
-    flagged = {
-        name: fit.frame.ids(largest(values[name], min(count, _MOST_LISTED))) if count else []
-        for name, count in counts.items()
-    }
+    flagged = {name: fit.frame.ids(largest(values[name], min(count, _MOST_LISTED))) for name, count in counts.items()}
+    flagged = {"shift": fit.frame.ids(worst.rows), "outlier": [extreme]} | _flagged(harmful, fit) | flagged
     sizes = {
-        "largest_shift": shift,
-        "relative_leverage": float(values["hat"][worst[0]] * fit.n / fit.solution.basis.rank),
-    } | {f"flagged_by_{name}": float(count) for name, count in counts.items()}
-    return CheckResult(
-        verdict,
-        reason,
-        {"bonferroni": test},
-        sizes=sizes,
-        flagged={"shift": fit.frame.ids(worst), "outlier": [extreme]} | flagged,
+        "largest_shift": worst.shift,
+        "relative_leverage": float(values["hat"][worst.rows[0]] * fit.n / fit.solution.basis.rank),
+        **{f"{one.kind}_shift": one.shift for one in reversed(harmful) if one.kind != "case"},
+        **{f"flagged_by_{name}": float(count) for name, count in counts.items()},
+    }
+    verdict = grade(bool(harmful) or worst.shift >= 1 or test.p < options.alpha, bool(harmful))
+    result = CheckResult(verdict, reason, {"bonferroni": test}, sizes=sizes, flagged=flagged)
+    return Finding(result, rows=_at_fault(harmful))
+
+
+def _at_fault(harmful: list[Suspect]) -> Indices:
+    """The first group or cluster, or else every case that does harm alone."""
+    chosen = harmful[:1] if harmful and harmful[0].kind != "case" else [one for one in harmful if one.kind == "case"]
+    return np.concatenate([np.zeros(0, np.intp), *(one.rows for one in chosen)])
+
+
+def _flagged(harmful: list[Suspect], fit: Fitted) -> dict[str, list[str]]:
+    """A group's ids, or a cluster's name."""
+    if not harmful or harmful[0].kind == "case":
+        return {}
+    rows = harmful[0].rows
+    if harmful[0].kind == "group":
+        return {"group": fit.frame.ids(rows[:_MOST_LISTED])}
+    assert fit.cluster
+    return {"cluster": [level_at(fit.cluster[1], fit.regression.rows[rows[0]])]}
+
+
+def _case(fit: Fitted) -> str:
+    return "single repeat" if fit.regression.weight_type == "frequency" else "case"
+
+
+def _covered(fit: Fitted) -> str:
+    """The estimates that a sentence speaks for."""
+    if len(fit.judged) <= 3:
+        return listed(fit.judged, last="or")
+    if fit.question.declared:
+        return f"any of the {len(fit.judged):,} focus coefficients"
+    return "any slope" if len(fit.judged) == len(fit.focus_columns) else "any slope but the dummies'"
+
+
+def _moves(suspect: Suspect, fit: Fitted) -> str:
+    effect = f"{suspect.label} by {rounded(suspect.shift, 2)} standard errors"
+    if suspect.kind == "cluster":
+        assert fit.cluster
+        return f"{fit.cluster[0].label} {_flagged([suspect], fit)['cluster'][0]} as a whole moves {effect}"
+    cases = fit.regression.cases(np.isin(np.arange(fit.n), suspect.rows))
+    if len(fit.frame.ids(suspect.rows)) > 1:
+        return f"{cases} are outliers that together move {effect}"
+    one_of_many = fit.regression.weight_type == "frequency" and suspect.kind == "case"
+    return f"one repeat of {cases} moves {effect}" if one_of_many else f"{cases} moves {effect}"
+
+
+def _by_refitting(options: Influence, fit: Fitted) -> Finding:
+    """Without case measures, least squares and the fit's own scores name the suspects, and a refit judges them."""
+    plain = replace(
+        fit, regression=replace(fit.regression, estimator=LeastSquares()), method=ModelBased(), cluster=None
+    )
+    pulls = np.abs(fit.reliance.weights() * fit.reliance.errors).T * (fit.reliance.lengths / fit.reliance.model_se)
+    own, standard = largest(pulls.max(axis=1), 1), fit.residuals / fit.residuals.std()
+    suspects = [own] if pulls.max() > 0.7 and fit.n * outlier_p(fit, standard[own])[0] < options.alpha else []
+    if not plain.solution.exact:
+        suspects.append(influence(options, plain).rows)
+    rows = np.unique(np.concatenate([np.zeros(0, np.intp), *suspects]))
+    moved = [_without(rows, fit)] if len(rows) else []
+    harmful = [one for one in (*moved, *whole_clusters(fit, options.alpha)) if one.harmful]
+    sizes = {"largest_shift": moved[0].shift} if moved else {}
+    if harmful:
+        result = CheckResult("problem", _moves(harmful[0], fit), sizes=sizes, flagged=_flagged(harmful, fit))
+        return Finding(result, rows=harmful[0].rows)
+    if not moved:
+        return Finding(CheckResult("ok", f"no case that could move {_covered(fit)} is discrepant"))
+    cases = fit.regression.cases(np.isin(np.arange(fit.n), rows))
+    reason = f"leaving out {cases} moves {_covered(fit)} by at most {rounded(moved[0].shift, 2)} standard errors"
+    return Finding(CheckResult("ok", reason, sizes=sizes))
+
+
+def _without(rows: Indices, fit: Fitted) -> Suspect:
+    rest = replace(fit, regression=fit.regression.take(np.delete(np.arange(fit.n), rows)))
+    quantity = fit.judged_quantity
+    change = linearised(quantity, fit.regression)[0] - linearised(quantity, rest.regression)[0]
+    se = fit.own_se
+    if se is None:
+        se = np.linalg.norm(combined(linearised(quantity, rest.regression)[1], rest.solution.root), axis=1)
+    shifts = np.nan_to_num(np.abs(change) / se)
+    return Suspect(
+        "group" if len(rows) > 1 else "case", rows, fit.judged[int(shifts.argmax())], float(shifts.max()), True
     )

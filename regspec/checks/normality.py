@@ -6,17 +6,20 @@ from scipy.special import log_ndtr, ndtr, ndtri
 
 from regspec.basics.arrays import Floats
 from regspec.basics.phrases import rounded
-from regspec.checks.grading import cite, deciding, grade, not_assessed
+from regspec.checks.grading import Finding, cite, deciding, grade, not_assessed
 from regspec.checks.residual_fit import standardised
 from regspec.fits.fitted import Fitted
 from regspec.numerics.added import chi_squared
 from regspec.options.checks import Normality
 from regspec.results import CheckResult, Test
 
+# Past this skewness of an estimate, a symmetric 95% interval misses about 8% of the time.
+SKEWED_ESTIMATE = 0.5
 
-def normality(options: Normality, fit: Fitted) -> CheckResult:
+
+def normality(options: Normality, fit: Fitted) -> Finding:
     if fit.family == "quasipoisson":
-        return not_assessed("a quasi-likelihood assumes no distribution")
+        return not_assessed("a quasi-likelihood assumes no distribution", vacuous=True)
     z, n = standardised(fit.residuals), fit.n
     squares = z * z
     skew, kurtosis = float(squares @ z / n), float(squares @ squares / n - 3)
@@ -28,19 +31,21 @@ def normality(options: Normality, fit: Fitted) -> CheckResult:
     tests: dict[str, Test] = {name: available[name]() for name in options.tests}
     if (first := deciding(tests, options.tests)) is None:
         return not_assessed("Shapiro-Wilk is for up to 5,000 rows, and Anderson-Darling for at least 8")
-    # An estimate's own skew is the errors' over √n, and its excess kurtosis theirs over n.
     skewed, heavy = abs(skew) > max(1, 0.1 * np.sqrt(n)), kurtosis > max(3, 0.03 * n)
+    # An estimate that rests on a few rows keeps much of their skew, however many other rows there are.
+    passed_on = abs(skew) * float(np.abs(fit.reliance.lopsidedness).max(initial=0))
+    skewed |= abs(skew) > 1 and passed_on > SKEWED_ESTIMATE
     # In a GLM the distribution also sets the variance, which no sample size averages away.
-    verdict = grade(
-        tests[first].p < options.alpha, skewed or heavy or (bool(fit.family) and (abs(skew) > 1 or kurtosis > 3))
-    )
+    wrong_family = bool(fit.family) and (abs(skew) > 1 or kurtosis > 3)
+    verdict = grade(tests[first].p < options.alpha, skewed or heavy or wrong_family)
     finding = "no departure found"
     if verdict != "ok" and (skewed or (skew**2 > kurtosis**2 / 4 and not heavy) or abs(skew) > 1):
         finding = f"{'right' if skew > 0 else 'left'}-skewed, {rounded(skew, 2)}"
     elif verdict != "ok":
         finding = f"{'heavy' if kurtosis > 0 else 'light'} tails, excess kurtosis {rounded(kurtosis, 2)}"
     reason = f"{'quantile residuals: ' if fit.family else ''}{finding} {cite(first, tests[first])}"
-    return CheckResult(verdict, reason, tests, sizes={"skewness": skew, "excess_kurtosis": kurtosis})
+    sizes = {"skewness": skew, "excess_kurtosis": kurtosis, "estimate_skewness": passed_on}
+    return Finding(CheckResult(verdict, reason, tests, sizes=sizes, decided_by=first))
 
 
 def shapiro_wilk(z: Floats) -> Test:

@@ -1,15 +1,21 @@
 """The least-squares problem to which checks add columns."""
 
+import math
+from dataclasses import dataclass
+
 import numpy as np
 
-from regspec.basics.arrays import Floats
+from regspec.basics.arrays import Floats, combined
 from regspec.basics.tree import Expr
 from regspec.data.column import Column
 from regspec.data.design import code
 from regspec.fits.fitted import Fitted
 from regspec.language.formula import Terms
+from regspec.numerics import wald
+from regspec.numerics.added import partialled
 from regspec.numerics.least_squares import least_squares
 from regspec.numerics.solution import Solution
+from regspec.results import Test
 
 
 def for_tests(fit: Fitted) -> Solution:
@@ -17,7 +23,39 @@ def for_tests(fit: Fitted) -> Solution:
     regression = fit.regression
     if regression.weight_type == "sampling" and fit.traits.linear:
         return least_squares(regression.factorised(None), regression.y)
-    return fit.solution
+    return fit.solution.stand_in() if fit.solution.stand_in else fit.solution
+
+
+@dataclass(frozen=True)
+class Omission:
+    """What leaving some columns out of the model does."""
+
+    # Under errors that allow for unequal variance and for related rows.
+    test: Test
+    # The judged estimate that adding them would move most, and by how many standard errors.
+    moved: str = ""
+    shift: float = 0.0
+
+
+def omission(fit: Fitted, solution: Solution, columns: Floats, given: Floats | None = None) -> Omission:
+    if not (parts := partialled(solution, columns, given)):
+        return Omission(Test())
+    alone, change = parts
+    test = wald.joint(alone.estimates, np.eye(len(alone.estimates)), fit.sandwich(alone))
+    if not fit.judged:
+        return Omission(test)
+    shifts = np.nan_to_num(np.abs(combined(fit.reliance.contrasts, solution.bread) @ change) / fit.robust_se)
+    return Omission(test, fit.judged[int(shifts.argmax())], float(shifts.max()))
+
+
+def confirmed_p(fit: Fitted, classical: Test, robust: Test) -> float:
+    """The classical test is fooled by unequal variance, and the robust one by few rows. So both must agree.
+
+    Related rows can blunt the classical test, so there the robust one decides alone.
+    """
+    if math.isnan(robust.p):
+        return classical.p
+    return robust.p if fit.clusters else max(classical.p, robust.p)
 
 
 def standardised(values: Floats, centre: bool = True) -> Floats:

@@ -1,26 +1,27 @@
-"""Is the spread of the residuals constant? For counts, is it what the family says?"""
+"""Is the spread of the residuals constant, and does it matter to the errors?"""
 
 import numpy as np
 from scipy import special
 
 from regspec.basics.arrays import Floats
 from regspec.basics.phrases import listed
-from regspec.checks.grading import cite, deciding, grade, not_assessed
+from regspec.checks.dispersion import dispersion
+from regspec.checks.error_ratio import error_ratio
+from regspec.checks.grading import Finding, cite, deciding, misstated, not_assessed
 from regspec.checks.residual_fit import coded, standardised
 from regspec.data.evaluate import evaluate
 from regspec.fits.fitted import Fitted
 from regspec.numerics.added import added, chi_squared
 from regspec.numerics.basis import factorise
-from regspec.numerics.covariance import heteroscedastic
 from regspec.options.checks import Variance
 from regspec.results import CheckResult, Test
 
 _MOST_WHITE_COLUMNS = 600
 
 
-def variance(options: Variance, fit: Fitted) -> CheckResult:
+def variance(options: Variance, fit: Fitted) -> Finding:
     if fit.solution.known_scale:
-        return _overdispersion(options, fit)
+        return dispersion(options, fit)
     errors = fit.unscaled.solution.scores
     u = errors**2 / np.mean(errors**2) - 1
     basis = factorise(np.column_stack([np.ones(fit.n), *_against(options, fit)]))
@@ -35,30 +36,35 @@ def variance(options: Variance, fit: Fitted) -> CheckResult:
         "correlation": lambda: _correlation(u, fit),
     }
     tests: dict[str, Test] = {name: available[name]() for name in options.tests}
-    if (first := deciding(tests, options.tests)) is None:
-        return not_assessed("nothing varies for the spread to depend on, or there are too few rows")
-    if tests[first].p >= options.alpha:
-        return CheckResult("ok", f"no change in spread found {cite(first, tests[first])}", tests)
-    sizes = {"se_ratio": _se_ratio(fit), "spread_ratio": _spread_ratio(u + 1, basis.q @ coordinates)}
+    first, ratio = deciding(tests, options.tests), error_ratio(fit, options.alpha)
+    if first is None and not ratio.matters:
+        return not_assessed("nothing varies for the spread to depend on, or there are too few rows", vacuous=not df)
+    tests, sizes = tests | ratio.tests, {"se_ratio": ratio.size}
+    if first is None or tests[first].p >= options.alpha:
+        if not ratio.matters:
+            assert first
+            reason = f"no change in spread found {cite(first, tests[first])}"
+            return Finding(CheckResult("ok", reason, tests, sizes=sizes, decided_by=first))
+        reason = (
+            f"unequal spread, so {misstated(ratio.label, ratio.size)} {cite('variance_ratio', tests['variance_ratio'])}"
+        )
+        return Finding(CheckResult("problem", reason, tests, sizes=sizes, decided_by="variance_ratio"))
+    sizes["spread_ratio"] = _spread_ratio(u + 1, basis.q @ coordinates)
     if fit.standard_fit is not None:
         sizes["trend"] = float(u @ fit.standard_fit / np.sqrt(total * fit.n))
-    # Each bar is the size that matters, plus what chance alone adds in a small sample.
-    root = np.sqrt(fit.n)
-    large = (
-        abs(np.log(sizes["se_ratio"])) > np.log(1.1) + 1.2 / root
-        or np.log(sizes["spread_ratio"]) > np.log(1.5) + 2.5 / root
-    )
-    names = [
-        "the fit" if name.name == "fitted" else "the predictors" if name.name == "predictors" else name.label
-        for name in options.against
-    ]
-    change = "changes"
-    if names == ["the fit"] and first != "white" and fit.standard_fit is not None:
-        change = "grows" if sizes["trend"] > 0 else "shrinks"
-    finding = (
-        f"spread {change}{'' if large else ' a little'} with {'the predictors' if first == 'white' else listed(names)}"
-    )
-    return CheckResult(grade(True, bool(large)), f"{finding} {cite(first, tests[first])}", tests, sizes=sizes)
+    # A fan this wide wastes precision even if the errors are right. The bar allows for chance in a small sample.
+    large = ratio.matters or np.log(sizes["spread_ratio"]) > np.log(1.5) + 2.5 / np.sqrt(fit.n)
+    reason = f"{_change(options, first, sizes.get('trend'), large)} {cite(first, tests[first])}"
+    if ratio.matters:
+        reason += f", so {misstated(ratio.label, ratio.size)}"
+    return Finding(CheckResult("problem" if large else "minor", reason, tests, sizes=sizes, decided_by=first))
+
+
+def _change(options: Variance, test: str, trend: float | None, large: bool) -> str:
+    words = {"fitted": "the fit", "predictors": "the predictors"}
+    names = ["the predictors"] if test == "white" else [words.get(name.name, name.label) for name in options.against]
+    verb = "changes" if names != ["the fit"] or trend is None else "grows" if trend > 0 else "shrinks"
+    return f"spread {verb}{'' if large else ' a little'} with {listed(names)}"
 
 
 def _against(options: Variance, fit: Fitted) -> list[Floats]:
@@ -97,17 +103,6 @@ def _correlation(u: Floats, fit: Fitted) -> Test:
     return Test(t, df, p=float(2 * special.stdtr(df, -abs(t))))
 
 
-def _se_ratio(fit: Fitted) -> float:
-    """HC3 over classical standard errors, for the focus coefficient where they differ most."""
-    if not fit.regression.traits.case_measures or fit.regression.weight_type == "sampling":
-        return np.nan
-    ratios = (
-        heteroscedastic(fit.solution, "HC3").se(np.eye(len(fit.solution.root)))
-        / np.linalg.norm(fit.solution.root, axis=1)
-    )[fit.focus_columns]
-    return float(max(ratios[ratios > 0], key=lambda ratio: abs(np.log(ratio)), default=np.nan))
-
-
 def _spread_ratio(squares: Floats, predicted: Floats) -> float:
     """The residual SD in the third of rows with the most predicted variance, over that in the third with least."""
     low, high = np.sort(predicted)[[(len(predicted) - 1) // 3, -1 - (len(predicted) - 1) // 3]]
@@ -119,19 +114,4 @@ def _spread_ratio(squares: Floats, predicted: Floats) -> float:
         float(np.sqrt(squares @ top / top.sum() / (squares @ bottom / bottom.sum())))
         if top.any() and bottom.any()
         else np.nan
-    )
-
-
-def _overdispersion(options: Variance, fit: Fitted) -> CheckResult:
-    family, solution = fit.family, fit.unscaled.solution
-    if family == "exponential" or (family == "binomial" and np.isin(fit.regression.y, (0, 1)).all()):
-        return not_assessed("this outcome cannot show overdispersion")
-    test = chi_squared(solution.scores @ solution.scores, solution.df_residual)
-    ratio = test.statistic / test.df
-    # Small expected counts make Pearson's statistic noisier than a chi-squared.
-    noise = np.sqrt(np.mean(2 + (0 if family == "binomial" else 1 / solution.fitted)) / test.df)
-    verdict = grade(test.p < options.alpha, bool(ratio > 1.2 + 1.5 * noise))
-    finding = "no overdispersion found" if verdict == "ok" else f"variance is {ratio:.1f} times the {family} model's"
-    return CheckResult(
-        verdict, f"{finding} {cite('overdispersion', test)}", {"overdispersion": test}, sizes={"dispersion": ratio}
     )

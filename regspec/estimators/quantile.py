@@ -1,6 +1,9 @@
 """Regression for the median or another quantile."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+
+import numpy as np
 
 from regspec.basics.arrays import Floats
 from regspec.basics.phrases import exact
@@ -42,6 +45,25 @@ class QuantileEstimator(Estimator):
     def in_r(self, regression: Regression, r: RWriter) -> RCall:
         call = f'quantreg::rq({r.outcome} ~ {r.terms}, tau = {exact(self.tau)}, {r.arguments}, method = "fn")'
         return RCall(call, 'summary({}, se = "ker", covariance = TRUE)$cov')
+
+    def unmet(self, regression: Regression, problems: Collection[str]) -> dict[str, str]:
+        """Its errors, and a bootstrap's too, take the outcome to have a smooth density around the quantile."""
+        solution, n = regression.solution, len(regression.rows)
+        noise = np.sqrt(self.tau * (1 - self.tau) / n)
+        near = np.quantile(solution.residual, np.clip(self.tau + np.array([-2, 2]) * noise, 0, 1))
+        steps = np.round(solution.residual / (1e-7 * np.abs(solution.residual).mean()))
+        values, counts = np.unique(
+            steps[(solution.residual >= near[0]) & (solution.residual <= near[1])], return_counts=True
+        )
+        # The fit passes through as many rows as it has columns, whatever the data.
+        tied = int((counts - solution.basis.rank * (values == 0)).max(initial=0))
+        if tied > max(2 * noise * n, 3):
+            return {
+                "normality": f"{tied:,} of {n:,} residuals tie, so a quantile moves in steps and its error is not sound"
+            }
+        if n * min(self.tau, 1 - self.tau) < 5 * solution.basis.rank and self.tau != 0.5:
+            return {"normality": "too few rows lie beyond this quantile to measure its error"}
+        return {}
 
     def residuals(self, regression: Regression) -> Floats:
         return regression.solution.residual

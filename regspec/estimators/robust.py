@@ -1,6 +1,9 @@
 """M-estimates, which give large residuals less weight."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+
+import numpy as np
 
 from regspec.basics.arrays import Floats
 from regspec.data.evaluate import Scope
@@ -31,6 +34,19 @@ class RobustEstimator(Estimator):
     def solve(self, regression: Regression) -> Solution:
         start = regression.least_squares()
         return MmEstimate(start).solution() if self.loss == "mm" else robust.m_estimate(start, self.loss)
+
+    def resists(self) -> tuple[str, ...]:
+        """An MM-estimate's own errors are a sandwich."""
+        return (*self.traits.resists, "variance") if self.loss == "mm" else self.traits.resists
+
+    def unmet(self, regression: Regression, problems: Collection[str]) -> dict[str, str]:
+        low, middle, high = np.quantile(regression.solution.residual, [0.125, 0.5, 0.875])
+        skew = (high + low - 2 * middle) / (high - low)
+        if "variance" in problems and abs(skew) > 0.1 + 2 / np.sqrt(len(regression.rows)):
+            return {
+                "variance": "with errors that are both skewed and unequal, it estimates neither a mean nor a median"
+            }
+        return {}
 
     def predict(self, regression: Regression, beta: Floats, rows: Scope) -> Floats:
         return regression.design.at(rows) @ beta

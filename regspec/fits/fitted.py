@@ -11,21 +11,38 @@ from regspec.basics.tree import Expr
 from regspec.data.column import Column
 from regspec.data.frame import Frame
 from regspec.data.sample import Sample
+from regspec.fits.focus import Focus
+from regspec.fits.ready_made import ready_made
+from regspec.inference.plan import Grouping, Method
 from regspec.language.formula import Term
 from regspec.model.regression import Regression
 from regspec.numerics.cases import Cases
+from regspec.numerics.clusters import clustered
+from regspec.numerics.covariance import Covariance, heteroscedastic, newey_west, usual_lags
+from regspec.numerics.reliance import ClusterReliance, Reliance
 from regspec.numerics.resampling import Stream
 from regspec.numerics.solution import Solution
 from regspec.options.traits import Traits
+from regspec.quantities import Quantity, linearised
+from regspec.quantities.coefficients import Coefficients
+
+_FEWEST_CLUSTERS = 5
 
 
 @dataclass(frozen=True)
 class Fitted:
     regression: Regression
     sample: Sample
-    # The terms that the question is about.
-    focus: tuple[Term, ...]
+    method: Method
+    question: Focus
     stream: Stream
+    # How its rows may be related, by its own method or by the independence check.
+    cluster: Grouping | None = None
+    order: Grouping | None = None
+
+    @property
+    def focus(self) -> tuple[Term, ...]:
+        return self.question.terms
 
     @property
     def solution(self) -> Solution:
@@ -68,6 +85,106 @@ class Fitted:
     def focus_columns(self) -> Indices:
         """Those that have an estimate."""
         return np.flatnonzero(np.isin(self.regression.names, self.focus_names) & self.solution.basis.kept)
+
+    @cached
+    def asked_for(self) -> list[str]:
+        """The columns that the spec itself names, by a focus or a claim."""
+        named = [*(self.focus_names if self.question.declared else ()), *self.question.claimed]
+        return [name for name in dict.fromkeys(named) if name in self.regression.names]
+
+    @cached
+    def unidentified(self) -> dict[str, list[str]]:
+        """Those of them that lie in an exact dependency, each with the other columns in it."""
+        names, found = self.regression.names, dict[str, list[str]]()
+        for column, others in self.solution.basis.aliased.items():
+            dependency = [names[one] for one in (*others, column)]
+            for name in (name for name in dependency if name in self.asked_for):
+                found.setdefault(name, [other for other in dependency if other != name])
+        return found
+
+    @cached
+    def judged(self) -> list[str]:
+        """The estimates by which a fault is graded: the focus, less any nuisance dummies that nobody asked for."""
+        design, kept = self.regression.design, dict(zip(self.regression.names, self.solution.basis.kept, strict=True))
+        nuisance = {name for term in design.nuisance for name in design.names_of(term)} - set(self.asked_for)
+        names = dict.fromkeys([*self.focus_names, *self.asked_for])
+        estimated = [name for name in names if kept[name] and name not in self.unidentified]
+        return [name for name in estimated if name not in nuisance] or estimated
+
+    @cached
+    def judged_quantity(self) -> Quantity:
+        position = {name: column for column, name in enumerate(self.regression.names)}
+        return Coefficients.of(self.regression, [position[name] for name in self.judged])
+
+    @cached
+    def reliance(self) -> Reliance:
+        return Reliance(self.solution, linearised(self.judged_quantity, self.regression)[1])
+
+    @cached
+    def own_se(self) -> Floats | None:
+        """Of the judged estimates, robust errors of the kind that the fit's method gives. None if it is classical."""
+        return self.errors_like(self.method)
+
+    def errors_like(self, method: Method) -> Floats | None:
+        if "variance" not in method.allows:
+            return None
+        if cluster := method.clusters():
+            return self.reliance_on(cluster).yardstick.se
+        return self.robust_se if method.order() else self.reliance.jackknife_se
+
+    def groups(self, cluster: Grouping) -> Indices:
+        return cluster[1].take(self.regression.rows).groups()
+
+    @cached
+    def _by_cluster(self) -> dict[Expr, ClusterReliance]:
+        return {}
+
+    def reliance_on(self, cluster: Grouping) -> ClusterReliance:
+        if cluster[0] not in self._by_cluster:
+            self._by_cluster[cluster[0]] = ClusterReliance(self.reliance, self.groups(cluster), self.traits.linear)
+        return self._by_cluster[cluster[0]]
+
+    @cached
+    def clusters(self) -> ClusterReliance | None:
+        """Its clusters, if there are enough for a clustered test to have any power."""
+        clusters = self.reliance_on(self.cluster) if self.cluster else None
+        return clusters if clusters and clusters.groups.max() >= _FEWEST_CLUSTERS - 1 else None
+
+    @cached
+    def time_order(self) -> Indices | None:
+        """Its rows in order, if they are one series that the estimator has not already allowed for."""
+        if not self.order or self.cluster or self.solution.basis.whitening:
+            return None
+        return np.argsort(self.regression.pick(self.order[1].values), kind="stable")
+
+    def sandwich(self, solution: Solution) -> Covariance:
+        """For another solution on its rows, errors that allow for unequal variance and for how its rows are related."""
+        if self.clusters:
+            return clustered(solution, self.clusters.groups, "CR2", weighted=False)
+        unit = np.eye(len(solution.estimates))
+        reliance = Reliance(solution, unit)
+        if self.time_order is None:
+            return replace(heteroscedastic(solution, "HC3"), freedom=np.minimum(reliance.by_case.df, solution.df))
+        windowed = newey_west(solution, self.time_order, usual_lags(self.n))
+        whole = reliance.by_series(self.time_order, usual_lags(self.n))
+        return Covariance(windowed.root * (whole.se / windowed.se(unit))[:, None], whole.df)
+
+    @cached
+    def robust_se(self) -> Floats:
+        """The same kind of error for the judged estimates, or the model's own where there is none."""
+        reliance = self.reliance
+        yardstick = self.clusters.yardstick if self.clusters else reliance.by_case
+        if self.time_order is not None:
+            yardstick = reliance.by_series(self.time_order, usual_lags(self.n))
+        return np.where(yardstick.se > 0, yardstick.se, reliance.model_se)
+
+    @cached
+    def ready_made(self) -> dict[Expr, tuple[Expr, ...]]:
+        return ready_made(self.regression)
+
+    def sources(self, term: Term) -> frozenset[str]:
+        """The columns of which a term is a power or a product, whether the spec or the file made it."""
+        return self.sample.term_sources(tuple(part for name in term for part in self.ready_made.get(name, (name,))))
 
     @cached
     def unscaled(self) -> Cases:

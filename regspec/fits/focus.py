@@ -1,5 +1,7 @@
 """The terms that the question is about."""
 
+from dataclasses import dataclass
+
 from regspec.basics.errors import RegspecError
 from regspec.basics.phrases import suggestion
 from regspec.basics.tree import Expr
@@ -7,6 +9,15 @@ from regspec.data.sample import Sample
 from regspec.language.formula import Term, expand, label
 from regspec.model.regression import Regression
 from regspec.options.functions import columns_in
+
+
+@dataclass(frozen=True)
+class Focus:
+    terms: tuple[Term, ...]
+    # Whether the spec names them. Otherwise they are all the terms.
+    declared: bool
+    # The columns that the claims about this fit name.
+    claimed: tuple[str, ...] = ()
 
 
 def declared_focus(focus: tuple[Expr, ...], regression: Regression) -> list[Term]:
@@ -24,7 +35,7 @@ def declared_focus(focus: tuple[Expr, ...], regression: Regression) -> list[Term
     return found
 
 
-def focus_in(regression: Regression, focus: list[Term], of: Regression, sample: Sample) -> tuple[Term, ...]:
+def focus_in(regression: Regression, focus: list[Term], of: Regression, sample: Sample) -> Focus:
     """The focus terms of the model `of` as they appear in a fit built on it, with any new powers and products."""
     sources = sample.term_sources
     wanted, old = set(map(frozenset, focus)), set(map(frozenset, of.terms.terms))
@@ -34,4 +45,4 @@ def focus_in(regression: Regression, focus: list[Term], of: Regression, sample: 
         if frozenset(term) in wanted
         or (frozenset(term) not in old and any(sources(one) <= sources(term) for one in focus))
     ]
-    return tuple(found) or regression.terms.terms
+    return Focus(tuple(found) or regression.terms.terms, bool(found))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from regspec.basics.arrays import Indices
 from regspec.basics.errors import FitError
 from regspec.basics.tree import Expr
 from regspec.data.column import Column
@@ -67,14 +68,16 @@ class Serial(Sandwich):
     def order(self) -> Grouping:
         return self.name, self.column
 
+    def in_order(self, regression: Regression) -> Indices:
+        return np.argsort(regression.pick(self.column.values), kind="stable")
+
     def last_lag(self, regression: Regression) -> int:
         return covariance.usual_lags(len(regression.rows)) if self.lags is None else self.lags
 
     def covariance(self, regression: Regression) -> Covariance:
         if self.last_lag(regression) >= len(regression.rows):
             raise FitError(f"{self.lags} lags need more rows than {len(regression.rows)}")
-        order = np.argsort(regression.pick(self.column.values), kind="stable")
-        return covariance.newey_west(regression.solution, order, self.last_lag(regression))
+        return covariance.newey_west(regression.solution, self.in_order(regression), self.last_lag(regression))
 
     def notes(self, regression: Regression) -> tuple[str, ...]:
         times = regression.pick(self.column.values)

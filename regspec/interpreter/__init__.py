@@ -10,13 +10,18 @@ from regspec.basics.errors import FitError, RegspecError
 from regspec.data.frame import Frame
 from regspec.data.sample import prepare
 from regspec.fits.analysis import Analysis, Fit
-from regspec.fits.fitted import Fitted
-from regspec.inference.plan import Plan, Setting
+from regspec.fits.fitted import Fitted as Fitted
+from regspec.inference.plan import Plan
+from regspec.inference.plan import Setting as Setting
 from regspec.interpreter import records
+from regspec.interpreter.fitting import Fitter
 from regspec.interpreter.planning import Plans, plan_all
 from regspec.judge import advice, claims, compare
+from regspec.judge.answers import Answers, answers
+from regspec.judge.assessed import Assessed
+from regspec.language.chains import in_order, lineage_of
 from regspec.model.regression import Regression
-from regspec.numerics.resampling import Stream
+from regspec.numerics.resampling import Stream as Stream
 from regspec.options.spec import Spec
 from regspec.parallel.work import Work, blas_threads
 from regspec.quantities.coefficients import Coefficients
@@ -55,25 +60,20 @@ def interpret(spec: Spec, frame: Frame, work: Work) -> Analysis:
     # BLAS's own threads pay only on a wide design. Otherwise the cores go to whole fits and checks.
     with blas_threads(work.jobs if width > _WIDE else 1):
         work.here().map("fits", _solve, regressions, heavy)
-        found, done = _fit_all(spec, plans, work)
-        checked = checks.run_all(
-            {name: (spec.checks_for(name), one.fitted) for name, one in done.items() if one.refit}, work, heavy
-        )
-        found |= {name: replace(found[name], checks=result) for name, result in checked.items()}
-        fits, meanings = compare.across(spec, found, done)
-        setting = Setting(spec.settings.confidence, Stream(spec.settings.seed, ""), work)
-        judged = [claims.judge(claim, spec, fits, meanings, done, setting) for claim in spec.claims]
-    sample, original = plans.sample, done[ORIGINAL].fitted
-    rows = Rows(
-        sample.frame.size,
-        len(original.each_case),
-        [*sample.dropped, *original.regression.dropped],
-        list(sample.changed),
-    )
-    results = Results(
-        FORMAT, spec.settings.title, setting.confidence, rows, fits, judged, advice.advise(spec, fits, done)
-    )
-    return Analysis(spec, sample, results, done)
+        fitter = Fitter(spec, plans, work)
+        results, fits = _fit_all(fitter)
+        judged = _judge_all(spec, results, fits, work, heavy)
+        for name, (assessed, own) in judged.items():
+            found = {check: one.result for check, one in assessed.findings.items()} if fits[name].refit else {}
+            results[name] = replace(results[name], checks=found, answers=own.by_check, unmet=own.unmet, clear=own.clear)
+        results, meanings = compare.across(spec, results, fits)
+        verdicts = [claims.judge(claim, spec, results, meanings, fits, fitter.setting("")) for claim in spec.claims]
+        suggested, outlook = advice.advise(judged, list(results), fitter.trial)
+    sample, original, settings = plans.sample, fits[ORIGINAL].fitted, spec.settings
+    dropped = [*sample.dropped, *original.regression.dropped]
+    rows = Rows(sample.frame.size, len(original.each_case), dropped, list(sample.changed))
+    whole = Results(FORMAT, settings.title, settings.confidence, rows, results, verdicts, suggested, outlook)
+    return Analysis(spec, sample, whole, fits)
 
 
 def _solve(regression: Regression) -> None:
@@ -82,32 +82,50 @@ def _solve(regression: Regression) -> None:
         _ = regression.solution.basis.hat
 
 
-def _fit_all(spec: Spec, plans: Plans, work: Work) -> tuple[dict[str, FitResult], dict[str, Fit]]:
-    """In the spec's order. A remedy that fails has a result but is not done."""
-    done: dict[str, Fit] = {}
-    found: dict[str, FitResult] = {}
-    for name in plans.order:
+def _fit_all(fitter: Fitter) -> tuple[dict[str, FitResult], dict[str, Fit]]:
+    """In the spec's order. A remedy that fails has a result but no fit."""
+    spec, fits, results = fitter.spec, dict[str, Fit](), dict[str, FitResult]()
+    for name in fitter.plans.order:
         try:
-            done[name] = _fit(name, spec, plans, done, work)
-            found[name] = records.describe(name, spec, done)
+            fits[name] = _fit(name, fitter, fits)
+            results[name] = records.describe(name, spec, fits)
         except (FitError, np.linalg.LinAlgError) as error:
             failure = error if isinstance(error, FitError) else FitError("the computation broke down on these values")
             if name == ORIGINAL:
                 at = spec.models[name].place("formula")
                 raise RegspecError.of(*(replace(one, at=one.at or at) for one in failure.problems)) from None
-            done.pop(name, None)
-            found[name] = records.failed(name, spec, failure)
+            fits.pop(name, None)
+            results[name] = records.failed(name, spec, failure)
     order = [*spec.models, *spec.remedies]
-    return {name: found[name] for name in order}, {name: done[name] for name in order if name in done}
+    return {name: results[name] for name in order}, {name: fits[name] for name in order if name in fits}
 
 
-def _fit(name: str, spec: Spec, plans: Plans, done: dict[str, Fit], work: Work) -> Fit:
+def _fit(name: str, fitter: Fitter, fits: dict[str, Fit]) -> Fit:
+    spec, plans = fitter.spec, fitter.plans
     base = spec.remedies[name].base if name in spec.remedies else None
-    if base and base not in done:
+    if base and base not in fits:
         raise FitError(f"its base, {base}, failed")
     if isinstance(plan := plans.plans[name], FitError):
         raise plan
-    regression, stream = plan.regression, Stream(spec.settings.seed, name)
-    inference = plan.method.infer(plan, Setting(spec.settings.confidence, stream, work))
-    fitted = Fitted(regression, plans.sample, plans.focus[name], stream) if plan.refit else done[str(base)].fitted
-    return Fit(plan, fitted, inference, (Coefficients.of(regression),))
+    focus = plans.focus(name, spec.model_of(name), plan.regression)
+    return fitter.fit(name, plan, fits[base] if base else None, focus, spec.checks_for(name))
+
+
+def _judge_all(
+    spec: Spec, results: dict[str, FitResult], fits: dict[str, Fit], work: Work, threads: bool
+) -> dict[str, tuple[Assessed, Answers]]:
+    options = {name: spec.checks_for(name) for name in fits}
+    refits = {name: (options[name], fit.fitted) for name, fit in fits.items() if fit.refit}
+    findings, assessed = checks.run_all(refits, work, threads), dict[str, Assessed]()
+    for name in (name for name in in_order(spec.parents()) if name in fits):
+        remedy = spec.remedies.get(name)
+        base = assessed[remedy.base] if remedy else None
+        own = base.findings if base and name not in findings else findings[name]
+        rows, confidence = results[name].quantities, spec.settings.confidence
+        lineage = lineage_of(name, spec)
+        assessed[name] = Assessed(name, fits[name], remedy, base, lineage, options[name], own, rows, confidence)
+    ordered = [assessed[name] for name in fits]
+    return {
+        one.name: (one, own)
+        for one, own in zip(ordered, work.here().map("answers", answers, ordered, threads), strict=True)
+    }

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from regspec.basics.arrays import Floats
 from regspec.basics.phrases import counted, listed
 from regspec.fits.analysis import Fit
 from regspec.fits.fitted import Fitted
@@ -40,12 +41,22 @@ def _outcome(fit: Fitted) -> Iterator[str]:
         return
     if y.min() == 0 and y.max() == 1:
         yield f"{name} is binary, so this is a linear probability model. Consider family = binomial."
-    elif y.min() <= 1 < y.max() and np.median(y) <= 10 and y.mean() < (y.min() + y.max()) / 2:
+    elif _looks_like_count(y):
         yield f"{name} looks like a count. Consider a glm with family = poisson or negative_binomial."
+
+
+def _looks_like_count(y: Floats) -> bool:
+    """Small whole numbers with a tail that thins out. A rating stops short, and usually starts at 1."""
+    tail = y.max() > 10 or (y.min() == 0 and np.mean(y == y.max()) < 0.02)
+    return bool(tail and y.min() <= 1 < y.max() and np.median(y) <= 10 and y.mean() < (y.min() + y.max()) / 2)
 
 
 def _dependencies(fit: Fitted) -> Iterator[str]:
     names, aliased = fit.regression.names, list(fit.solution.basis.aliased.items())
+    lost = {names[column] for column, _ in aliased}
+    for name, rivals in fit.unidentified.items():
+        if name not in lost:
+            yield f"{name} cannot be told apart from {listed(rivals, most=4)}, so it has no estimate."
     for column, others in aliased[:_MOST_DEPENDENCIES]:
         parts = [names[other] for other in others if other or not fit.regression.terms.intercept]
         why = f"is an exact combination of {listed(parts)}" if parts else "is constant in these rows"

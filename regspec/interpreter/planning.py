@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -11,12 +11,14 @@ from regspec.basics.errors import FitError, Problems
 from regspec.data.evaluate import evaluate, grouping, order_column
 from regspec.data.sample import Sample
 from regspec.fits.build import build
-from regspec.fits.focus import declared_focus, focus_in
+from regspec.fits.focus import Focus, declared_focus, focus_in
 from regspec.inference.plan import Plan
 from regspec.judge import claims
 from regspec.language.chains import in_order
 from regspec.language.formula import Term
+from regspec.model.regression import Regression
 from regspec.options.checks import Independence
+from regspec.options.remedy import Remedy
 from regspec.options.spec import Spec
 from regspec.remedies.context import Context
 from regspec.results import ORIGINAL
@@ -28,7 +30,16 @@ class Plans:
     # Each fit after its base.
     order: list[str]
     plans: dict[str, Plan | FitError] = field(default_factory=dict)
-    focus: dict[str, tuple[Term, ...]] = field(default_factory=dict)
+    # For each model that has a focus, its terms.
+    declared: dict[str, list[Term]] = field(default_factory=dict)
+    # For each fit, the columns that claims name.
+    claimed: dict[str, list[str]] = field(default_factory=dict)
+
+    def focus(self, name: str, model: str, regression: Regression) -> Focus:
+        """A named model with no focus of its own takes the original's."""
+        owner = model if model in self.declared else ORIGINAL
+        focus = focus_in(regression, self.declared.get(owner, []), self.usable(owner).regression, self.sample)
+        return replace(focus, claimed=tuple(self.claimed.get(name, ())))
 
     @property
     def failures(self) -> dict[str, FitError]:
@@ -54,24 +65,21 @@ class Plans:
 
 def plan_all(spec: Spec, sample: Sample, fitting: bool) -> Plans:
     found, problems = Plans(sample, in_order(spec.parents())), Problems()
-    declared: dict[str, tuple[list[Term], str]] = {}
     for name in found.order:
         options = spec.models.get(name) or spec.remedies[name]
         with problems.gathering(options.at), found.making(name):
-            found.plans[name] = plan = (
-                _model(name, spec, found) if name in spec.models else _remedy(name, spec, found, fitting)
-            )
+            found.plans[name] = plan = _plan(name, spec, found, fitting)
             if name in spec.models and spec.models[name].focus:
-                declared[name] = declared_focus(spec.models[name].focus, plan.regression), name
-            terms, owner = declared.get(spec.model_of(name)) or declared.get(ORIGINAL) or ([], name)
-            found.focus[name] = focus_in(plan.regression, terms, found.usable(owner).regression, sample)
+                found.declared[name] = declared_focus(spec.models[name].focus, plan.regression)
     with problems.gathering():
         _check_columns(spec, sample)
     if not problems.found:
         regressions = {name: plan.regression for name, plan in found.plans.items() if isinstance(plan, Plan)}
         for claim in spec.claims:
             with problems.gathering():
-                claims.bound(claim, spec, regressions)
+                label = claims.bound(claim, spec, regressions).label
+                for name in claims.scope(claim, spec):
+                    found.claimed.setdefault(name, []).append(label)
     problems.raise_any()
     return found
 
@@ -82,15 +90,21 @@ def _model(name: str, spec: Spec, found: Plans) -> Plan:
     return build(model, "model" if name == ORIGINAL else f"model {name}", found.sample, only)
 
 
-def _remedy(name: str, spec: Spec, found: Plans, fitting: bool) -> Plan:
-    options, step = spec.remedies[name], f"remedy {name}"
-    base = found.usable(options.base)
-    return base.revised(remedies.revision(options, Context(step, base, spec.settings.confidence, fitting)), step)
+def remedied(base: Plan, remedy: Remedy, name: str, confidence: float, fitting: bool) -> Plan:
+    step = f"remedy {name}"
+    return base.revised(remedies.revision(remedy, Context(step, base, confidence, fitting)), step)
+
+
+def _plan(name: str, spec: Spec, found: Plans, fitting: bool) -> Plan:
+    if name in spec.models:
+        return _model(name, spec, found)
+    remedy = spec.remedies[name]
+    return remedied(found.usable(remedy.base), remedy, name, spec.settings.confidence, fitting)
 
 
 def _check_columns(spec: Spec, sample: Sample) -> None:
     """An ambiguity in a column that only a check uses must still stop the run."""
-    for options in spec.checks_for(ORIGINAL).values():
+    for options in (one for model in spec.models for one in spec.checks_for(model).values()):
         if not isinstance(options, Independence):
             for column in options.expressions():
                 evaluate(column, sample.frame)

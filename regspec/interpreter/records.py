@@ -6,6 +6,7 @@ from regspec.basics.errors import FitError
 from regspec.fits import logs
 from regspec.fits.analysis import Fit
 from regspec.fits.fitted import Fitted
+from regspec.fits.holds_at import holds_at
 from regspec.interpreter.notes import notes, own_ledger
 from regspec.language.formula import label
 from regspec.numerics.added import chi_squared, f_test
@@ -67,7 +68,12 @@ def describe(name: str, spec: Spec, fits: dict[str, Fit]) -> FitResult:
         parameters=lambdas | solution.parameters,
         coefficients=coefficients.rows,
         readings=logs.readings(fitted) if fit.refit else {},
-        joint_tests={label(term): joint(span) for term, span in spans.items() if len(span) > 1},
+        joint_tests={
+            label(term): Test() if fitted.unidentified.keys() & set(regression.design.names_of(term)) else joint(span)
+            for term, span in spans.items()
+            if len(span) > 1
+        },
+        holds_at=holds_at(fitted),
         estimated_by=regression.traits.name,
         scaling=logs.scaling(fitted),
         uncertainty=uncertainty,

@@ -1,70 +1,155 @@
-"""For each problem that no remedy answers, one remedy to try. Nothing is ever applied for the user."""
+"""From the best fit so far to one that answers every problem. Nothing is ever applied for the user.
 
-from dataclasses import replace
+Each suggestion is fitted and judged before it is made. The search looks only at what a fit leaves unresolved, and
+never at its estimates, so it cannot fish for a result.
+"""
 
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from regspec.basics.errors import RegspecError
 from regspec.basics.tree import Name
-from regspec.fits.analysis import Fit
-from regspec.judge.ideas import IDEAS, Case, Idea
-from regspec.language.printer import spelled
+from regspec.judge import reshaping
+from regspec.judge.answers import Answers, answers
+from regspec.judge.assessed import Assessed
+from regspec.judge.idea import Idea
+from regspec.judge.ideas import IDEAS
+from regspec.language.chains import settle_remedy
 from regspec.options.remedy import Remedy
-from regspec.options.spec import Spec
-from regspec.results import ORIGINAL, Advice, FitResult
+from regspec.results import ORIGINAL, Advice, Outlook
+
+# Fits a remedy on a base under a name, or gives None if it fails.
+Trial = Callable[[Assessed, Remedy, str], Assessed | None]
+
+# What it costs to leave each unresolved. Errors can be mended last, on any form.
+_COSTS = {"collinearity": 8, "influence": 5, "linearity": 5, "additivity": 4, "independence": 2}
+_ERRORS_ONLY = ("independence", "variance", "normality")
+_MOST_STEPS, _MOST_TRIALS, _MOST_CELLS = 6, 30, 300_000
 
 
-def advise(spec: Spec, fits: dict[str, FitResult], done: dict[str, Fit]) -> list[Advice]:
-    found: list[Advice] = []
-    for model in (name for name in spec.models if name in done):
-        family, form = [name for name in done if spec.model_of(name) == model], None
-        # The form comes first: if a remedy has mended it, the rest is built on that remedy.
-        mended = [
-            name
-            for name in family
-            if fits[name].answers.get("linearity") == "fixed" and fits[name].method in ("respecify", "transform")
-        ]
-        for check, result in fits[model].checks.items():
-            if result.verdict != "problem" or any(
-                fits[name].answers.get(check, "unresolved") != "unresolved" for name in family
-            ):
-                continue
-            start = next(name for name in [*mended, model] if fits[name].checks[check].verdict == "problem")
-            if not (untried := _untried(check, start, spec, fits, done)):
-                continue
-            base, idea = untried
-            if check == "linearity":
-                form = idea
-            elif form and form.method == idea.method == "transform":
-                idea = replace(idea, options=form.options)
-            elif form and idea.method in ("robust_se", "bootstrap", "quantile"):
-                idea = replace(idea, why=f"{idea.why} Mend the curve first, which this does not do.")
-            _add(Advice(base, check, idea.why, idea.name, idea.method, idea.options), found, fits)
-    return found
+@dataclass(frozen=True)
+class _Point:
+    """A fit, and the suggestions that lead to it."""
+
+    assessed: Assessed
+    answers: Answers
+    steps: tuple[Advice, ...] = ()
+
+    @property
+    def cost(self) -> int:
+        return 0 if self.answers.clear else 1 + sum(_COSTS.get(check, 1) for check in self.answers.unresolved)
 
 
-def _untried(
-    check: str, base: str, spec: Spec, fits: dict[str, FitResult], done: dict[str, Fit]
-) -> tuple[str, Idea] | None:
-    """If the spec already has the first idea, the next step is built on that remedy."""
-    idea = IDEAS[check](Case(done[base], fits[base].checks, spec.checks_for(base)))
-    tried = next((name for name, remedy in spec.remedies.items() if remedy.base == base and _is(remedy, idea)), None)
-    if tried is None:
-        return base, idea
-    persists = check in fits[tried].checks and fits[tried].checks[check].verdict == "problem"
-    return _untried(check, tried, spec, fits, done) if persists else None
+@dataclass
+class _Search:
+    # The model's fits that the spec already has.
+    family: list[_Point]
+    trial: Trial
+    taken: set[str]
+    trials: int = field(default=0, init=False)
+
+    def best(self) -> _Point:
+        """Its own best fit may be a dead end, so the model itself is tried as a start too."""
+        # A bootstrap is the last step: whatever is built on one would have to draw it all again.
+        starts = [point for point in self.family if point.assessed.lineage.inference in ("own", "sandwich")]
+        first = min(starts, key=lambda point: point.cost)
+        end = self._from(first)
+        if end.cost and first is not self.family[0]:
+            end = min(end, self._from(self.family[0]), key=lambda point: point.cost)
+        known = min(self.family, key=lambda point: point.cost)
+        return end if end.cost < known.cost else known
+
+    def _from(self, point: _Point) -> _Point:
+        """The best fit on the way."""
+        unresolved = point.answers.unresolved
+        if (logs := reshaping.by_magnitude(point.assessed)) and (form := {"linearity", "influence"} & {*unresolved}):
+            point = self._step(point, max(form), logs) or point
+        path = [point]
+        while path[-1].cost and len(path) <= _MOST_STEPS and (point_after := self._next(path[-1])):
+            path.append(point_after)
+        return min(path, key=lambda point: point.cost)
+
+    def _next(self, point: _Point) -> _Point | None:
+        """Other errors alone are the least change, so they are tried first. Among equals, the form comes first."""
+        ideas = list(_ideas(point))
+        reached = {}
+        for index, (check, idea) in sorted(enumerate(ideas), key=lambda pair: pair[1][0] not in _ERRORS_ONLY):
+            after = self._step(point, check, idea)
+            if after and not after.cost:
+                return after
+            if after and (after.cost < point.cost or (after.cost == point.cost and _is_progress(check, point, after))):
+                reached[index] = after
+        return min((reached[index] for index in sorted(reached)), key=lambda after: after.cost, default=None)
+
+    def _step(self, point: _Point, check: str, idea: Idea) -> _Point | None:
+        base = point.assessed
+        if not (remedy := _settled(idea, base)):
+            return None
+        for known in self.family:
+            if known.assessed.remedy and replace(known.assessed.remedy, reason=remedy.reason) == remedy:
+                return replace(known, steps=point.steps)
+        if self.trials >= _MOST_TRIALS:
+            return None
+        self.trials += 1
+        advice = _advice(idea, check, base.name, self.taken | {step.name for step in point.steps})
+        after = self.trial(base, remedy, advice.name)
+        return _Point(after, answers(after), (*point.steps, advice)) if after else None
 
 
-def _is(remedy: Remedy, idea: Idea) -> bool:
-    options = {key: text for key, text in idea.options.items() if key != "reason"}
-    return remedy.method == idea.method and all(
-        spelled(getattr(remedy, key)).strip('["]') == text.strip('["]') for key, text in options.items()
-    )
+def _is_progress(check: str, before: _Point, after: _Point) -> bool:
+    """The check is answered, or has one term fewer at fault."""
+    old, new = (set(point.assessed.findings[check].terms) for point in (before, after))
+    return check not in after.answers.unresolved or (check not in _ERRORS_ONLY and bool(old - new) and new <= old)
 
 
-def _add(advice: Advice, found: list[Advice], fits: dict[str, FitResult]) -> None:
-    """Under a name that is free, and only once if it answers two problems."""
-    options = advice.options | ({} if advice.fit == ORIGINAL else {"base": str(Name(advice.fit))})
-    if same := next((one for one in found if (one.method, one.options) == (advice.method, options)), None):
-        found[found.index(same)] = replace(same, why=f"{same.why} It bears on {advice.check} too.")
-        return
-    taken = {name.lower() for name in [*fits, *(one.name for one in found)]}
-    name = next(name for count in range(1, 999) if (name := advice.name + f"_{count}" * (count > 1)) not in taken)
-    found.append(replace(advice, name=name, options=options))
+def _ideas(point: _Point) -> Iterator[tuple[str, Idea]]:
+    seen = []
+    for check in (check for check in IDEAS if check in point.answers.unresolved):
+        for idea in IDEAS[check](point.assessed):
+            if (idea.kind, idea.options) not in seen:
+                seen.append((idea.kind, idea.options))
+                yield check, idea
+
+
+def _settled(idea: Idea, base: Assessed) -> Remedy | None:
+    with suppress(RegspecError):
+        return settle_remedy(idea.on(base.name), base.lineage)[0]
+    return None
+
+
+def _advice(idea: Idea, check: str, base: str, taken: set[str]) -> Advice:
+    names = (idea.name, *(f"{idea.name}_{count}" for count in range(2, len(taken) + 3)))
+    options = idea.spelled | ({} if base == ORIGINAL else {"base": str(Name(base))})
+    return Advice(base, check, idea.why, next(name for name in names if name not in taken), idea.kind.method, options)
+
+
+def _untried(family: list[_Point], taken: set[str]) -> _Point:
+    """On large data: the first idea for the form, or else for the errors, without fitting it."""
+    start = min((point for point in family if point.assessed.gives_intervals), key=lambda point: point.cost)
+    known = [replace(point.assessed.remedy, reason="") for point in family if point.assessed.remedy]
+    for check, idea in _ideas(start):
+        if (remedy := _settled(idea, start.assessed)) and replace(remedy, reason="") not in known:
+            return replace(start, steps=(_advice(idea, check, start.assessed.name, taken),))
+    return start
+
+
+def advise(
+    fits: dict[str, tuple[Assessed, Answers]], names: list[str], trial: Trial
+) -> tuple[list[Advice], list[Outlook]]:
+    """`names` are those of all the spec's fits."""
+    advice, outlooks, taken = list[Advice](), dict[tuple[str, ...], Outlook](), {name.lower() for name in names}
+    for model, (assessed, own) in fits.items():
+        family = [_Point(*pair) for pair in fits.values() if pair[0].chain[0].name == model]
+        if assessed.base or not own.unresolved or any(point.answers.clear for point in family):
+            continue
+        if earlier := outlooks.get(tuple(own.unresolved)):
+            earlier.alike.append(model)
+            continue
+        tried = assessed.fitted.solution.basis.q.size <= _MOST_CELLS
+        end = _Search(family, trial, taken).best() if tried else _untried(family, taken)
+        advice += end.steps
+        taken |= {step.name for step in end.steps}
+        last = end.steps[-1].name if end.steps and not tried else end.assessed.name
+        outlooks[tuple(own.unresolved)] = Outlook(model, last, end.answers.unresolved, tried or not end.steps, [])
+    return advice, list(outlooks.values())

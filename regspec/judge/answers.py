@@ -1,61 +1,125 @@
 """What a fit does about each problem: fixes it, stays valid in spite of it, or leaves it."""
 
+import math
+from dataclasses import dataclass, replace
+
 import numpy as np
 
+from regspec import checks
+from regspec.basics.arrays import nested
+from regspec.checks.normality import SKEWED_ESTIMATE
 from regspec.data.evaluate import grouping
-from regspec.fits.analysis import Fit
+from regspec.inference.plan import Grouping
+from regspec.judge import conditions
+from regspec.judge.assessed import Assessed
 from regspec.options.checks import Independence
-from regspec.options.spec import Spec
-from regspec.results import Answer, CheckResult, FitResult
-
-# Robust and quantile fits resist a wild outcome, but not a case with over this many times the mean leverage.
-_RESISTED_LEVERAGE = 3
+from regspec.options.remedies import Exclude
+from regspec.results import Answer
 
 
-def answers(name: str, spec: Spec, fits: dict[str, FitResult], done: dict[str, Fit]) -> dict[str, Answer]:
-    """For each problem of the fit's model, and each that is new in this fit."""
-    model = spec.model_of(name)
-    own, before, fit = _checks_of(name, fits), fits[model].checks, done[name].fitted
-    found: dict[str, Answer] = {}
-    for check, result in own.items():
-        if "problem" not in (result.verdict, before[check].verdict):
-            continue
-        # With every interaction in the model, or a mean for each group, nothing is left to be missed.
-        saturated = check in ("linearity", "additivity") and fit.traits.linear and not fit.solution.exact
-        passes = result.verdict in ("ok", "minor") or (result.verdict == "not_assessed" and saturated)
-        if passes and not _only_hides(check, done[name], done[model]):
-            found[check] = "fixed"
-        else:
-            allowed = _accommodates(check, done[name], result, before[check], spec.checks_for(name)[check])
-            found[check] = "accommodated" if allowed else "unresolved"
-    return found
+@dataclass(frozen=True)
+class Answers:
+    # For each problem of the fit's model, and each that is new in this fit.
+    by_check: dict[str, Answer]
+    # Why one is unresolved, where the fit's own check does not say.
+    unmet: dict[str, str]
+    clear: bool
+
+    @property
+    def unresolved(self) -> list[str]:
+        return [check for check, answer in self.by_check.items() if answer == "unresolved"]
 
 
-def _checks_of(name: str, fits: dict[str, FitResult]) -> dict[str, CheckResult]:
-    base = fits[name].base
-    return fits[name].checks or (_checks_of(base, fits) if base else {})
+@np.errstate(all="ignore")
+def answers(one: Assessed) -> Answers:
+    unmet, by_check = conditions.unmet(one), dict[str, Answer]()
+    for check in one.findings:
+        if check not in unmet and (hidden := _hidden(check, one)):
+            unmet[check] = hidden
+        if check in unmet:
+            by_check[check] = "unresolved"
+        elif check in one.problems or check in one.chain[0].problems:
+            by_check[check] = _answer(check, one)
+    has_interval = any(not math.isnan(one.rows[label].low) for label in one.fitted.judged or one.rows)
+    return Answers(by_check, unmet, has_interval and "unresolved" not in by_check.values())
 
 
-def _only_hides(check: str, done: Fit, model: Fit) -> bool:
-    """Dropping terms leaves less to test, or more noise to hide a fault in. It mends only an overlap."""
-    new, old = done.fitted.regression, model.fitted.regression
-    same = new.outcome.same_as(old.outcome) and new.estimator.title(new) == old.estimator.title(old)
-    return check != "collinearity" and same and set(new.terms.terms) < set(old.terms.terms)
+def _answer(check: str, one: Assessed) -> Answer:
+    finding = one.findings[check]
+    if finding.is_problem:
+        return "accommodated" if _allows(check, one) else "unresolved"
+    if finding.result.verdict != "not_assessed" or finding.vacuous:
+        return "fixed"
+    return "accommodated" if _allows(check, one) else "unresolved"
 
 
-def _accommodates(check: str, done: Fit, own: CheckResult, before: CheckResult, options: object) -> bool:
-    regression, method = done.fitted.regression, done.plan.method
-    by_estimator = check in regression.traits.resists and (not done.fitted.family or own.verdict == "not_assessed")
-    if check == "influence":
-        return by_estimator and before.sizes["relative_leverage"] <= _RESISTED_LEVERAGE
-    if not isinstance(options, Independence):
-        return by_estimator or check in method.allows
-    if (order := method.order()) and order[0] == options.order:
+def _hidden(check: str, one: Assessed) -> str | None:
+    """Why a check that passes is no evidence that the problem has gone."""
+    if check in one.problems:
+        return None
+    last = next(step for step in reversed(one.chain) if step.fit.refit)
+    trimmed = isinstance(last.remedy, Exclude) and last.remedy.uses_residuals
+    if trimmed and last.base and check in last.base.problems and check not in ("influence", "collinearity"):
+        as_before = replace(one, findings=last.base.findings)
+        return None if _allows(check, as_before) else "trimming by residuals hides it, and does not mend it"
+    model = one.chain[0]
+    new, old = one.fitted.regression, model.fitted.regression
+    alike = new.outcome.same_as(old.outcome) and new.estimator.title(new) == old.estimator.title(old)
+    if check not in model.problems or not (alike and set(new.terms.terms) < set(old.terms.terms)):
+        return None
+    if check == "collinearity":
+        return _biased_by_dropping(one)
+    return None if _allows(check, one) else "dropping terms leaves less to test, and more noise to hide it in"
+
+
+def _biased_by_dropping(one: Assessed) -> str | None:
+    before = one.chain[0].rows
+    for label in (label for label in one.fitted.judged if label in before):
+        shift = abs(one.rows[label].estimate - before[label].estimate) / one.rows[label].se
+        if shift > 1 and not one.chain[0].fitted.solution.basis.aliased:
+            return f"dropping terms moves {label} by {shift:.1f} of its new standard errors, so they may have mattered"
+    return None
+
+
+def _allows(check: str, one: Assessed) -> bool:
+    """Whether the fit is valid in spite of the fault. Its method's own conditions have been met."""
+    fitted, method = one.fitted, one.fit.plan.method
+    match check:
+        case "collinearity":  # an overlap widens an interval, and does not make it wrong
+            return not (check in one.problems and fitted.solution.basis.aliased)
+        case "independence":
+            return _allows_dependence(one)
+        case "linearity" | "additivity" | "influence":
+            return check in one.problems and _passes_under_own_errors(check, one)
+        case "normality" if "variance" in method.allows and check not in (*method.allows, *fitted.regression.resists):
+            # A sandwich assumes no distribution, so long as no few rows decide an estimate.
+            passed_on = one.findings[check].result.sizes.get("estimate_skewness", 0)
+            return bool(max(passed_on, np.abs(fitted.reliance.skewness).max(initial=0)) < SKEWED_ESTIMATE)
+    return check in (*method.allows, *fitted.regression.resists)
+
+
+def _passes_under_own_errors(check: str, one: Assessed) -> bool:
+    """A fit that shares its base's residuals has its own covariance, by which a fault may be too small to matter."""
+    fitted, method = one.fitted, one.fit.plan.method
+    cluster, order = method.clusters() or fitted.cluster, method.order() or fitted.order
+    same_relations = (_name(cluster), _name(order)) == (_name(fitted.cluster), _name(fitted.order))
+    if one.fit.refit or "variance" not in method.allows or (same_relations and check != "influence"):
+        return False
+    again = checks.run(check, one.options[check], replace(fitted, method=method, cluster=cluster, order=order))
+    return again.result.verdict in ("ok", "minor")
+
+
+def _name(column: Grouping | None) -> object:
+    return column and column[0]
+
+
+def _allows_dependence(one: Assessed) -> bool:
+    options, fitted, method = one.options["independence"], one.fitted, one.fit.plan.method
+    assert isinstance(options, Independence)
+    if options.order and _name(method.order()) == options.order:
         return not options.cluster
-    groups = method.clusters() or regression.estimator.grouping()
+    # Random effects are a model of the dependence, so they answer it only while their own check passes.
+    groups = method.clusters() or (None if "independence" in one.problems else fitted.regression.estimator.grouping())
     if not options.cluster or groups is None:
         return False
-    # Each of the check's clusters must lie within one of the groups that the fit allows for.
-    inner = grouping(options.cluster, done.fitted.frame).groups()
-    outer = groups[1].take(regression.rows).groups()
-    return len(np.unique(inner * len(outer) + outer)) == int(inner.max()) + 1
+    return nested(grouping(options.cluster, fitted.frame).groups(), fitted.groups(groups))

@@ -7,6 +7,7 @@ from dataclasses import replace
 from regspec.basics.errors import RegspecError
 from regspec.basics.phrases import suggestion
 from regspec.fits.analysis import Fit
+from regspec.inference.permutation import Permuted
 from regspec.inference.plan import Setting
 from regspec.judge import fragility
 from regspec.judge.compare import Meanings
@@ -47,14 +48,34 @@ def judge(
 ) -> ClaimResult:
     names = scope(claim, spec)
     limit = bound(claim, spec, {name: fit.plan.regression for name, fit in fits.items()})
-    rows = {name: results[name].quantities[limit.label] for name in _speaking(claim, limit, names, results, meanings)}
-    tested = [name for name, row in rows.items() if not math.isnan(row.low)]
-    if not tested and not any(results[name].error for name in names):
+    speaking = _speaking(claim, limit, names, results, meanings)
+    rows = {
+        name: results[name].quantities[limit.label]
+        for name in speaking
+        if not isinstance(fits[name].plan.method, Permuted)
+    }
+    failed = [name for name in names if results[name].error]
+    if not rows and not failed:
         raise RegspecError(f"the claim tests no fit, as none gives an interval for {limit.label}", claim.claim.at)
-    fails = [name for name in tested if not limit.met_by(rows[name].low, rows[name].high)]
-    holds, skipped = bool(tested) and not fails, [name for name in names if name not in tested]
-    fragile = fragility.search(limit, {name: (fits[name], rows[name]) for name in tested}, setting) if holds else None
-    return ClaimResult(str(claim.claim), holds, tested, fails, skipped, limit.label, fragile)
+    fails = [name for name, row in rows.items() if not limit.met_by(row.low, row.high)]
+    holds, tested = bool(rows) and not fails, {name: (fits[name], row) for name, row in rows.items()}
+    other_models = [] if claim.fits else [name for name in spec.models if name != ORIGINAL]
+    unresolved = [[check for check, answer in results[name].answers.items() if answer == "unresolved"] for name in rows]
+    return ClaimResult(
+        str(claim.claim),
+        holds,
+        list(rows),
+        fails,
+        skipped=[*(name for name in names if name not in rows), *other_models],
+        column=limit.label,
+        fragility=fragility.of_cases(limit, tested, setting) if holds else None,
+        cluster_fragility=fragility.of_clusters(limit, tested, setting) if holds else None,
+        clear_in=[name for name in rows if results[name].clear],
+        no_limit_in=[name for name, row in rows.items() if not math.isfinite(row.low if limit.above else row.high)],
+        unanswered=[check for check in unresolved[0] if all(check in own for own in unresolved)] if rows else [],
+        failed=failed,
+        other_models=other_models,
+    )
 
 
 def _speaking(

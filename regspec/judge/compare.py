@@ -1,11 +1,10 @@
-"""Set the fits side by side: shifts, comparable AICs, and what each remedy does about each problem."""
+"""Set the fits side by side: shifts and comparable AICs."""
 
 import math
 from dataclasses import replace
 
 from regspec.fits.analysis import Fit
 from regspec.fits.meaning import Meaning, meanings
-from regspec.judge.answers import answers
 from regspec.options.spec import Spec
 from regspec.results import NAN, FitResult, QuantityResult
 
@@ -19,7 +18,7 @@ def across(spec: Spec, results: dict[str, FitResult], fits: dict[str, Fit]) -> t
         # A fit is compared with its own model where it can be, and otherwise with the first fit that is like it.
         candidates = [spec.model_of(name), *fits] if name in spec.remedies else list(fits)
         shifted = {label: _shifted(name, label, candidates, results, meant) for label in results[name].coefficients}
-        results[name] = replace(results[name], coefficients=shifted, answers=answers(name, spec, results, fits))
+        results[name] = replace(results[name], coefficients=shifted)
     return results, meant
 
 

@@ -1,135 +1,166 @@
-"""The fewest cases whose removal overturns a claim. The search is greedy, so what it finds is an upper bound."""
+"""The fewest cases, or clusters, whose removal overturns a claim. A greedy search finds an upper bound."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
 
 from regspec.basics.arrays import Floats, Indices, combined, largest
 from regspec.basics.errors import FitError
+from regspec.data.factors import level_at
 from regspec.fits.analysis import Fit
 from regspec.inference.plan import Setting
 from regspec.inference.wald import ModelBased, WaldMethod
 from regspec.language.claims import Bound
+from regspec.numerics.downdating import Downdating
 from regspec.quantities import linearised
 from regspec.results import Fragility, QuantityResult
 
-_POOL, _TINY, _SMALL = 150, 60, 20_000
+_POOL, _SMALL, _TRIED, _MOST_CLUSTERS = 150, 20_000, 3, 5
+# Removals compound, so a search goes on while this many times their first-order effect would be enough.
+_HOPE = 3
 
 
 def cap_for(n: int) -> int:
     return int(np.clip(n // 10, 2, 20))
 
 
-def search(limit: Bound, fits: dict[str, tuple[Fit, QuantityResult]], setting: Setting) -> Fragility:
+@dataclass(frozen=True)
+class _Target:
+    """A claim in one fit."""
+
+    limit: Bound
+    fit: Fit
+    row: QuantityResult
+    setting: Setting
+
+    def without(self, rows: Indices) -> "_Target | None":
+        """An exact refit, as `exclude` on that fit would make it. None if that has no interval."""
+        cases, plan = self.fit.fitted.frame.rows, self.fit.plan
+        plan = replace(plan, regression=plan.regression.take(~np.isin(cases, cases[rows])), start=None, steps=())
+        try:
+            inference = plan.method.infer(plan, self.setting)
+            row = inference.of(self.fit.quantity(self.limit.label)).rows[self.limit.label]
+        except (FitError, np.linalg.LinAlgError):
+            return None
+        fit = Fit(plan, replace(self.fit.fitted, regression=plan.regression), inference, self.fit.quantities)
+        return None if np.isnan(row.low) else replace(self, fit=fit, row=row)
+
+    @property
+    def margin(self) -> float:
+        """How far the interval's limit is on the claim's side."""
+        return self.row.low - self.limit.value if self.limit.above else self.limit.value - self.row.high
+
+    @property
+    def half_width(self) -> float:
+        return self.row.estimate - self.row.low if self.limit.above else self.row.high - self.row.estimate
+
+    def weights(self) -> Floats:
+        """How much each row's score adds to the estimate, on the claim's side."""
+        regression = self.fit.plan.regression
+        (loading,) = combined(linearised(self.fit.quantity(self.limit.label), regression)[1], regression.solution.bread)
+        weights: Floats = regression.solution.basis.q @ (loading if self.limit.above else -loading)
+        return weights
+
+
+def _targets(limit: Bound, fits: dict[str, tuple[Fit, QuantityResult]], setting: Setting) -> dict[str, _Target]:
     """Each refit of a bootstrap costs thousands, so one is searched only if the claim rests on nothing else."""
     quick = {name: pair for name, pair in fits.items() if isinstance(pair[0].plan.method, WaldMethod)}
-    best = Fragility(cap_for(len(next(iter(fits.values()))[0].fitted.each_case)))
-    for name, (done, row) in (quick or fits).items():
-        most = len(best.ids) - 1 if best.ids else best.cap
-        cases, linear = done.fitted.each_case, done.fitted.traits.linear
-        tries = 60 if done.fitted.n <= _SMALL and quick and linear else 6
-        # The search's model of another estimator is rough, so in a small sample each case is also tried alone.
-        singles = list(cases[:, None]) if quick and not linear and len(cases) <= _TINY and most else []
-        for rows in [*singles, *sorted(_candidates(limit, done, row, most, setting.confidence), key=len)[:tries]]:
-            if _overturns(limit, done, rows, replace(setting, stream=replace(setting.stream, name=name))):
-                best = Fragility(best.cap, name, len(cases), done.fitted.frame.ids(rows))
-                break
+    return {
+        name: _Target(limit, fit, row, replace(setting, stream=replace(setting.stream, name=name)))
+        for name, (fit, row) in (quick or fits).items()
+    }
+
+
+def of_cases(limit: Bound, fits: dict[str, tuple[Fit, QuantityResult]], setting: Setting) -> Fragility:
+    targets = _targets(limit, fits, setting)
+    best = Fragility(cap_for(len(next(iter(fits.values()))[0].fitted.each_case)), searched=list(targets))
+    for name, target in targets.items():
+        fitted, most = target.fit.fitted, len(best.ids) - 1 if best.ids else best.cap
+        rows = _by_downdating(target, most)
+        if not fitted.traits.linear and isinstance(target.fit.plan.method, WaldMethod):
+            # Downdating is only a rough model of another estimator.
+            fewer = _greedily(target, fitted.frame.rows, most if rows is None else len(rows) - 1)
+            rows = rows if fewer is None else fewer
+        if rows is not None:
+            best = replace(best, fit=name, n=len(fitted.each_case), ids=fitted.frame.ids(rows))
     return best
 
 
-def _overturns(limit: Bound, done: Fit, rows: Indices, setting: Setting) -> bool:
-    """An exact refit, as `exclude` on that fit would make it."""
-    cases = done.fitted.frame.rows
-    plan = replace(done.plan, regression=done.plan.regression.take(~np.isin(cases, cases[rows])), start=None, steps=())
-    try:
-        row = plan.method.infer(plan, setting).of(done.quantity(limit.label)).rows[limit.label]
-    except (FitError, np.linalg.LinAlgError):
-        return False
-    return not np.isnan(row.low) and not limit.met_by(row.low, row.high)
+def of_clusters(limit: Bound, fits: dict[str, tuple[Fit, QuantityResult]], setting: Setting) -> Fragility | None:
+    """None if no fit has clusters."""
+    targets = {name: one for name, one in _targets(limit, fits, setting).items() if one.fit.fitted.cluster}
+    best = None
+    for name, target in targets.items():
+        fitted = target.fit.fitted
+        assert fitted.cluster
+        groups, by = fitted.groups(fitted.cluster), fitted.cluster[0].label
+        best = best or Fragility(
+            int(np.clip((groups.max() + 1) // 10, 1, _MOST_CLUSTERS)), searched=list(targets), by=by
+        )
+        if (rows := _greedily(target, groups, len(best.ids) - 1 if best.ids else best.cap)) is not None:
+            ids = [level_at(fitted.cluster[1], row) for row in fitted.regression.rows[rows]]
+            best = replace(best, fit=name, n=int(groups.max()) + 1, ids=ids, by=by)
+    return best
 
 
-def _candidates(limit: Bound, done: Fit, row: QuantityResult, most: int, confidence: float) -> Iterator[Indices]:
+def _greedily(target: _Target, units: Indices, most: int) -> Indices | None:
+    """Takes out the unit that looks worst for the claim, refits, and looks again. It gives a row of each unit."""
+    gone, everyone = list[int](), units
+    while len(gone) < most and not target.fit.fitted.solution.exact:
+        solution, weights = target.fit.fitted.solution, target.weights()
+        room = np.clip(1 - np.bincount(units, weights**2) / (weights @ weights), 0.01, 1)
+        # Each unit's part in the estimate, and the width that the interval gains without it.
+        harm = np.bincount(units, weights * solution.scores) / room + target.half_width * (room**-0.5 - 1)
+        if _HOPE * harm[largest(harm, most - len(gone))].clip(0).sum() < target.margin:
+            return None
+        tries = 1 if len(units) > _SMALL or not isinstance(target.fit.plan.method, WaldMethod) else _TRIED
+        tried = {int(unit): target.without(np.flatnonzero(units == unit)) for unit in largest(harm, tries)}
+        if not (fitted := {unit: one for unit, one in tried.items() if one}):
+            return None
+        unit = min(fitted, key=lambda unit: fitted[unit].margin)
+        target, units = fitted[unit], units[units != unit]
+        gone.append(int(np.argmax(everyone == unit)))
+        if target.margin <= 0:
+            return np.array(gone)
+    return None
+
+
+def _by_downdating(target: _Target, most: int) -> Indices | None:
+    fitted = target.fit.fitted
+    cheap = fitted.n <= _SMALL and fitted.traits.linear and isinstance(target.fit.plan.method, WaldMethod)
+    for rows in sorted(_candidates(target, most), key=len)[: 60 if cheap else 6]:
+        if (after := target.without(rows)) and after.margin <= 0:
+            return rows
+    return None
+
+
+def _candidates(target: _Target, most: int) -> Iterator[Indices]:
     """Sets that a cheap model of the fit says overturn the claim, or nearly."""
-    fit, solution, sign = done.fitted, done.fitted.solution, 1 if limit.above else -1
+    fit, solution, confidence = target.fit.fitted, target.fit.fitted.solution, target.setting.confidence
     if solution.exact or most < 1:
         return
     # The repeats of a case go together, as one row of their combined weight.
     cases = fit.each_case
     root = np.sqrt(np.diff(cases, append=fit.n))
     hat, errors = solution.basis.hat[cases] * root**2, solution.scores[cases] * root
-    (loading,) = combined(linearised(done.quantity(limit.label), fit.regression)[1], solution.bread)
-    weight = sign * (solution.basis.q @ loading)[cases] * root
-    gap = sign * (row.estimate - limit.value)
-    half = sign * (row.estimate - (row.low if limit.above else row.high))
+    weight, half = target.weights()[cases] * root, target.half_width
     # Cases that mask each other have small residuals, but they have high leverage for this coefficient.
     levers = largest(np.abs(weight), _POOL)
     pool = np.union1d(largest(weight * errors / np.where(hat > 1 - 1e-10, np.inf, 1 - hat), _POOL), levers)
-    model = _Downdating(
+    model = Downdating(
         solution.basis.q[cases[pool]] * root[pool, None],
         errors[pool],
         weight[pool],
         errors,
         weight,
         solution.df_residual,
-        not isinstance(done.plan.method, ModelBased),
+        not isinstance(target.fit.plan.method, ModelBased),
     )
     slack, seen = (0.25 * half if fit.n <= _SMALL else 0.02 * half), set()
     starts = [levers[:count] for count in range(4)] + [levers[[index]] for index in range(1, min(6, len(levers)))]
     for start in starts:
         for removed, moved, widened in model.path(list(np.searchsorted(pool, start)), most, half, confidence):
-            if gap - moved - half * widened <= slack and (key := frozenset(removed)) not in seen:
+            if target.margin - moved - half * (widened - 1) <= slack and (key := frozenset(removed)) not in seen:
                 seen.add(key)
                 yield cases[pool[removed]]
-
-
-class _Downdating:
-    """Exact least-squares updates among a pool of rows, at a cost that does not grow with the data."""
-
-    def __init__(
-        self,
-        q: Floats,
-        errors: Floats,
-        weight: Floats,
-        all_errors: Floats,
-        all_weights: Floats,
-        df: float,
-        robust: bool,
-    ) -> None:
-        self.hat, self.errors, self.weight, self.df, self.robust = q @ q.T, errors, weight, df, robust
-        self.squares, self.leverage = all_errors @ all_errors, all_weights @ all_weights
-        self.outside = np.sum((all_errors * all_weights) ** 2) - np.sum((errors * weight) ** 2)
-
-    def path(
-        self, start: list[int], most: int, half: float, confidence: float
-    ) -> Iterator[tuple[list[int], float, float]]:
-        """After each removal: the rows so far, how far the estimate has fallen, and the interval's relative width."""
-        hat, errors, weight = self.hat, self.errors, self.weight
-        squares, leverage, moved, removed = self.squares, self.leverage, 0.0, list[int]()
-        left = np.ones(len(errors), bool)
-        first = self.outside + np.sum((errors * weight) ** 2) if self.robust else squares * leverage / self.df
-        for count in range(1, int(min(most, self.df - 2)) + 1):
-            room = np.where(left & (np.diag(hat) < 1 - 1e-8), 1 - np.diag(hat), np.nan)
-            if self.robust:  # row j, column i: case i's part in the sandwich once case j is gone
-                parts = ((errors + (errors / room)[:, None] * hat) * (weight + (weight / room)[:, None] * hat)) ** 2
-                variance = self.outside + parts @ left - np.diag(parts)
-            else:
-                variance = (squares - errors**2 / room) * (leverage + weight**2 / room) / (self.df - count)
-            t = special.stdtrit([self.df - count, self.df], (1 + confidence) / 2)
-            widened = np.sqrt(np.maximum(variance, 0) / first) * t[0] / t[1]
-            row = (
-                start[count - 1] if count <= len(start) else int(largest(weight * errors / room + half * widened, 1)[0])
-            )
-            if np.isnan(room[row]):
-                return
-            moved += weight[row] * errors[row] / room[row]
-            squares, leverage = squares - errors[row] ** 2 / room[row], leverage + weight[row] ** 2 / room[row]
-            share = hat[row] / room[row]
-            errors, weight, hat = (
-                errors + errors[row] * share,
-                weight + weight[row] * share,
-                hat + np.outer(hat[row], share),
-            )
-            left[row], removed = False, [*removed, row]
-            yield removed, moved, float(widened[row])

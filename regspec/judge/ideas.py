@@ -1,181 +1,131 @@
-"""The remedy that the textbooks would try first for each kind of problem, fitted to the data in hand."""
+"""The remedies that a statistician would try for each kind of problem, the likeliest first."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from regspec.basics.tree import Expr, Text
-from regspec.checks.additivity import pairs
-from regspec.checks.linearity import straightened
-from regspec.fits.analysis import Fit
-from regspec.fits.fitted import Fitted
-from regspec.inference.sandwiches import Serial
-from regspec.language.formula import Term, label
-from regspec.options.checks import Additivity, Check, Independence
-from regspec.options.functions import columns_in
-from regspec.results import CheckResult
+from regspec.basics.phrases import named
+from regspec.basics.tree import Expr, Number, Text, binary
+from regspec.data.factors import level_at
+from regspec.judge import reshaping
+from regspec.judge.assessed import Assessed
+from regspec.judge.idea import Idea
+from regspec.options import estimators, remedies
+from regspec.options.checks import Independence
+
+_MOST_EXCLUDED, _ROWS_FOR_BOOTSTRAP = 3, 2000
 
 
-@dataclass(frozen=True)
-class Case:
-    done: Fit
-    checks: dict[str, CheckResult]
-    options: dict[str, Check]
-
-    @property
-    def fit(self) -> Fitted:
-        return self.done.fitted
-
-    @property
-    def rescaling(self) -> str | None:
-        """The transformation that pulls in a long right tail, if the outcome allows one and has had none."""
-        regression = self.fit.regression
-        if (
-            not self.fit.traits.linear
-            or regression.outcome.label != self.fit.origin[0]
-            or regression.spread
-            or np.ptp(regression.y) == 1
-        ):
-            return None
-        return "log" if regression.y.min() > 0 else "sqrt" if regression.y.min() == 0 else None
-
-
-@dataclass(frozen=True)
-class Idea:
-    why: str
-    name: str
-    method: str
-    options: dict[str, str] = field(default_factory=dict)
-
-
-def _respecify(why: str, name: str, change: str) -> Idea:
-    return Idea(why, name, "respecify", {"formula": f". ~ . {change}"})
-
-
-def _linearity(case: Case) -> Idea:
-    fit, terms = case.fit, case.checks["linearity"].terms
-    spread = case.checks.get("variance")
-    if spread and spread.verdict == "problem" and spread.sizes.get("trend", 0) > 0 and case.rescaling:
-        why = "The spread grows with the fit too, and one change of the outcome's scale may mend both."
-        return Idea(why, "rescaled", "transform", {"outcome": case.rescaling})
-    known = {name.label: name for name in fit.main_effects}
-    curved = [name for name, test in terms.items() if "power" in test]
-    if worst := max(curved, key=lambda name: abs(terms[name]["statistic"]), default=None):
-        name, power = known[worst], terms[worst]["power"]
-        term = straightened(name, power)[0]
-        if term == name or (term,) in fit.regression.terms.terms:
-            return _smooth(name)
-        if np.isnan(power):
-            why = f"No single power straightens {worst}, and a square lets its slope change."
-            return _respecify(why, "curved", f"+ {term}")
-        why = f"Of the rungs of Tukey's ladder of powers, {term} is the straightest."
-        return _respecify(why, "straightened", f"- {name} + {term}")
-    if case.rescaling == "log":
-        return Idea(
-            "No one predictor is curved, so the outcome's scale may be at fault.",
-            "rescaled",
-            "transform",
-            {"outcome": "boxcox"},
+def _robust_errors(one: Assessed) -> Iterator[Idea]:
+    """On a fit that has clusters, it inherits them."""
+    how = one.fit.plan.method.uncertainty
+    if how.variant in ("HC3", "CR2") or how.kind == "serial":
+        return
+    if one.lineage.cluster:
+        yield Idea(
+            "CR2 errors allow for clusters and for an unequal spread.",
+            "clustered",
+            remedies.RobustSe,
+            {"cluster": one.lineage.cluster},
         )
-    if crossed := pairs(Additivity(), fit):
-        why = "No one predictor is curved, so the bend may come from an interaction."
-        return _respecify(why, "crossed", f"+ {_spelled(crossed[0][0])} * {crossed[0][1]}")
-    variables = fit.regression.variables
-    return _smooth(
-        next((name for name in variables if not variables[name].categorical), fit.regression.terms.variables[0])
-    )
-
-
-def _smooth(variable: Expr) -> Idea:
-    why = "The bend is more than a power can follow, and a smooth finds its shape."
-    return Idea(why, "smooth", "gam", {"smooth": str(next(columns_in(variable), variable))})
-
-
-def _additivity(case: Case) -> Idea:
-    options, tests = case.options["additivity"], case.checks["additivity"].terms
-    assert isinstance(options, Additivity)
-    term, other = min(
-        pairs(options, case.fit), key=lambda pair: np.nan_to_num(tests[label((*pair[0], pair[1]))]["p"], nan=1)
-    )
-    why = f"The effect of {label(term)} depends on {other.label}, so one slope describes no group well."
-    return _respecify(why, "crossed", f"+ {_spelled(term)} * {other}")
-
-
-def _spelled(term: Term) -> str:
-    return ":".join(map(str, term))
-
-
-def _variance(case: Case) -> Idea:
-    link = str(case.fit.regression.scale.link)
-    if case.fit.family == "poisson":
-        return Idea(
-            "The counts vary more than a Poisson allows, so its intervals are too narrow.",
-            "overdispersed",
-            "glm",
-            {"family": "negative_binomial"} | ({} if link == "log" else {"link": link}),
-        )
-    return Idea("HC3 errors keep the estimates and stay valid when the spread is unequal.", "hc3", "robust_se")
-
-
-def _independence(case: Case) -> Idea:
-    options = case.options["independence"]
-    assert isinstance(options, Independence)
-    if options.cluster:
-        why = f"Rows of one {options.cluster.label} carry less information than their number suggests."
-        return Idea(why, "clustered", "robust_se", {"cluster": str(options.cluster)})
-    why = "Newey-West errors allow neighbouring rows to be correlated."
-    return Idea(why, "hac", "robust_se", {"type": "HAC", "order": str(options.order)})
-
-
-def _normality(case: Case) -> Idea:
-    fit, y = case.fit, case.fit.regression.y
-    if fit.traits.linear and np.isin(y, (0, 1)).all() and fit.regression.outcome.label == fit.origin[0]:
-        return Idea(
-            "The outcome is binary, which a logistic model describes better.", "logistic", "glm", {"family": "binomial"}
-        )
-    if case.rescaling == "log" and case.checks["normality"].sizes["skewness"] > 1:
-        why = "The outcome is positive with a long right tail, and on the log scale effects read as percentages."
-        return Idea(why, "logged", "transform", {"outcome": "log"})
-    if isinstance(case.done.plan.method, Serial):
-        return Idea("A median is not pulled by a long tail.", "median", "quantile")
-    small = f", though with only {fit.n} rows it is itself rough" * (fit.n < 50)
-    return Idea(f"A BCa bootstrap does not assume normal errors{small}.", "bca", "bootstrap")
-
-
-def _collinearity(case: Case) -> Idea:
-    fit, vifs = case.fit, case.checks["collinearity"].terms
-    spans, aliased = fit.regression.design.spans, fit.solution.basis.aliased
-    if term := next((term for term, span in spans.items() if any(column in aliased for column in span)), None):
-        why = f"Other terms already determine some or all of {label(term)}."
     else:
-        # A term's own powers and products inflate its VIF without being the fault.
-        alone = [term for term in spans if not any(set(term) < set(other) for other in spans)]
-        worst = next(term for term in spans if "widening" in vifs[label(term)])
-        ranked = sorted(alone, key=lambda term: -(vifs[label(term)]["vif"] ** (1 / vifs[label(term)]["df"])))
-        term = next((term for term in ranked[:2] if term not in fit.focus), worst)
-        why = f"See how much the overlap matters, but keep {label(term)} if it is a confounder, or the rest is biased."
-    return _respecify(why, "reduced", " ".join(f"- {_spelled(other)}" for other in spans if set(term) <= set(other)))
+        yield Idea(
+            "HC3 errors keep the estimates, and assume neither one spread nor a distribution.", "hc3", remedies.RobustSe
+        )
 
 
-def _influence(case: Case) -> Idea:
-    (worst,) = case.checks["influence"].flagged["shift"]
-    why = (
-        f"Look at the raw values of case {worst} in the report first: correct an error, and otherwise report both fits."
-    )
-    options = {
-        "cases": f"[{worst if worst.isascii() and worst.isdecimal() else Text(worst)}]",
-        "reason": '"Sensitivity check"',
-    }
-    return Idea(why, "sensitivity", "exclude", options)
+def _bootstrap(one: Assessed) -> Iterator[Idea]:
+    fit = one.fitted
+    if fit.traits.linear and not one.fit.plan.start and fit.n <= _ROWS_FOR_BOOTSTRAP:
+        why = "A studentized bootstrap assumes no distribution, and widens an interval that rests on few rows."
+        yield Idea(why, "resampled", remedies.Bootstrap, {"interval": "studentized"})
 
 
-IDEAS: dict[str, Callable[[Case], Idea]] = {
-    "linearity": _linearity,
-    "additivity": _additivity,
-    "variance": _variance,
-    "independence": _independence,
-    "normality": _normality,
-    "collinearity": _collinearity,
+def _variance(one: Assessed) -> Iterator[Idea]:
+    fit, dispersion = one.fitted, one.findings["variance"].result.sizes.get("dispersion", 1)
+    if fit.family == "poisson" and "variance" in one.problems:
+        link = {} if fit.regression.scale.link == "log" else {"link": fit.regression.scale.link}
+        if dispersion > 1.2:
+            why = "The counts vary more than a Poisson allows, so its intervals are too narrow."
+            yield Idea(why, "overdispersed", estimators.Glm, {"family": "negative_binomial", **link})
+        elif dispersion < 0.8:
+            why = "The counts vary less than a Poisson says, so its intervals are too wide."
+            yield Idea(why, "underdispersed", estimators.Glm, {"family": "quasipoisson", **link})
+    yield from _robust_errors(one)
+    yield from _bootstrap(one)
+
+
+def _independence(one: Assessed) -> Iterator[Idea]:
+    options, fit = one.options["independence"], one.fitted
+    assert isinstance(options, Independence)
+    cluster = options.cluster or one.lineage.cluster
+    if isinstance(mixed := _last(one, estimators.Mixed), estimators.Mixed):
+        for (name,) in (term for term in one.findings["independence"].terms if len(term) == 1):
+            why = f"The effect of {name.label} differs between one {mixed.group.label} and another."
+            yield Idea(why, "sloped", estimators.Mixed, {"group": mixed.group, "slopes": (*mixed.slopes, name)})
+    elif cluster:
+        why = f"Rows of one {cluster.label} carry less information than their number suggests."
+        yield Idea(why, "clustered", remedies.RobustSe, {"cluster": cluster})
+    elif options.order:
+        why = "Newey-West errors allow neighbouring rows to be correlated."
+        yield Idea(why, "hac", remedies.RobustSe, {"order": options.order})
+    if options.order and not fit.regression.design.nuisance:
+        why = "A model of how each error follows from the last copes with a correlation that reaches far."
+        yield Idea(why, "ar1", estimators.Gls, {"order": options.order} | ({"cluster": cluster} if cluster else {}))
+    elif cluster and not mixed:
+        why = f"Random effects measure the spread from every {cluster.label}, assuming that it is the same for all."
+        yield Idea(why, "grouped", estimators.Mixed, {"group": cluster})
+
+
+def _last(one: Assessed, kind: type) -> object:
+    return next((step.remedy for step in reversed(one.chain) if isinstance(step.remedy, kind)), None)
+
+
+def _normality(one: Assessed) -> Iterator[Idea]:
+    fit = one.fitted
+    if fit.traits.linear and np.isin(fit.regression.y, (0, 1)).all():
+        why = "The outcome is binary, which a logistic model describes better."
+        yield Idea(why, "logistic", estimators.Glm, {"family": "binomial"})
+    yield from _robust_errors(one)
+    yield from _bootstrap(one)
+    yield from reshaping.logged_outcome(one)
+
+
+def _influence(one: Assessed) -> Iterator[Idea]:
+    finding, fit = one.findings["influence"], one.fitted
+    if "cluster" in finding.result.flagged and fit.cluster:
+        name, column = fit.cluster
+        row = fit.regression.rows[finding.rows[0]]
+        value: Expr = Number(column.values[row]) if column.kind == "number" else Text(level_at(column, row))
+        why = f"Look first at why {name.label} {level_at(column, row)} differs from the rest, and report both fits."
+        if not _last(one, remedies.Exclude):
+            yield Idea(
+                why,
+                "sensitivity",
+                remedies.Exclude,
+                {"where": binary(name, "==", value), "reason": "Sensitivity check"},
+            )
+        return
+    ids = fit.frame.ids(finding.rows)
+    exclusions = sum(isinstance(step.remedy, remedies.Exclude) for step in one.chain)
+    why = f"Look at the raw values of {named('case', ids)} first: correct an error, and otherwise report both fits."
+    without = Idea(why, "sensitivity", remedies.Exclude, {"cases": tuple(ids), "reason": "Sensitivity check"})
+    if 0 < len(ids) <= _MOST_EXCLUDED and exclusions < 2:
+        yield without
+    if not fit.family and not np.isin(fit.regression.y, (0, 1)).all():
+        why = "An MM-estimate follows the bulk of the rows, and gives no weight to wild ones, however far out."
+        yield Idea(why, "resistant", estimators.RobustRegression, {"loss": "mm"})
+    if _MOST_EXCLUDED < len(ids) <= 0.1 * fit.n and len(ids) <= 20 and not exclusions:
+        yield without
+    yield from _robust_errors(one)
+
+
+IDEAS: dict[str, Callable[[Assessed], Iterator[Idea]]] = {
+    "collinearity": reshaping.without_redundant_term,
     "influence": _influence,
+    "linearity": reshaping.straightened,
+    "additivity": reshaping.crossed,
+    "independence": _independence,
+    "variance": _variance,
+    "normality": _normality,
 }

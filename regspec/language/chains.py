@@ -9,6 +9,7 @@ from regspec.options.estimators import Glm
 from regspec.options.functions import kind_of
 from regspec.options.models import LINKS, Model
 from regspec.options.remedy import Remedy
+from regspec.options.spec import Spec
 from regspec.options.traits import LEAST_SQUARES, Lineage
 
 
@@ -35,16 +36,26 @@ def settle_remedies(models: dict[str, Model], remedies: dict[str, Remedy], probl
     _check_links({name: model.rows for name, model in models.items()}, dict(models), "rows", problems)
     parents = dict.fromkeys(models) | {name: remedy.base for name, remedy in remedies.items()}
     _check_links(parents, dict(remedies), "base", problems)
-    lineages = {name: _lineage(model) for name, model in models.items()}
+    known = {name: _lineage(model) for name, model in models.items()}
     settled = dict(remedies)
     for name in in_order(parents):
-        if name in remedies and (base := lineages.get(remedies[name].base)):
+        if name in remedies and (base := known.get(remedies[name].base)):
             with problems.gathering():
-                remedy, lineage = remedies[name].built_on(base)
-                _check_measures(remedy, base)
-                _check_inference(remedy, lineage)
-                settled[name], lineages[name] = remedy, lineage
+                settled[name], known[name] = settle_remedy(remedies[name], base)
     return settled
+
+
+def settle_remedy(remedy: Remedy, base: Lineage) -> tuple[Remedy, Lineage]:
+    remedy, lineage = remedy.built_on(base)
+    _check_measures(remedy, base)
+    _check_inference(remedy, lineage)
+    return remedy, lineage
+
+
+def lineage_of(name: str, spec: Spec) -> Lineage:
+    if name in spec.models:
+        return _lineage(spec.models[name])
+    return spec.remedies[name].built_on(lineage_of(spec.remedies[name].base, spec))[1]
 
 
 def _lineage(model: Model) -> Lineage:

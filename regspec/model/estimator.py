@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -78,6 +78,14 @@ class Estimator(ABC):
 
     def validate(self, regression: Regression) -> None:  # noqa: B027
         """Raise if it cannot be fitted to this outcome, short of fitting."""
+
+    def resists(self) -> tuple[str, ...]:
+        """The checks whose failure need not harm it, where an option adds to its traits'."""
+        return self.traits.resists
+
+    def unmet(self, regression: Regression, problems: Collection[str]) -> dict[str, str]:
+        """Its own conditions that these data fail, each under the check that it bears on."""
+        return {}
 
     def mean(self, predictor: Floats) -> Floats:
         """Undoes its link."""

@@ -76,6 +76,10 @@ class Regression:
         return self.estimator.traits
 
     @property
+    def resists(self) -> tuple[str, ...]:
+        return self.estimator.resists()
+
+    @property
     def scale(self) -> Scale:
         return self.estimator.scale(self.outcome.label)
 

@@ -9,7 +9,11 @@ from scipy import special
 
 from regspec.basics.arrays import Floats, Indices, blocks
 from regspec.numerics.basis import Basis
+from regspec.numerics.solution import Solution
 from regspec.results import Test
+
+# Of a column of length 1, what must be left after the fit's own are taken out.
+_NEW = 1e-11
 
 
 @dataclass(frozen=True)
@@ -26,12 +30,13 @@ class Added:
         """The sum of squares that these columns explain, and how many of them are new to the model."""
         chosen = list(columns)
         sizes, directions = np.linalg.eigh(self.gram[np.ix_(chosen, chosen)])
-        new = sizes > 1e-11
+        new = sizes > _NEW
         return float(((self.with_residual[chosen] @ directions[:, new]) ** 2 / sizes[new]).sum()), int(new.sum())
 
-    def f_test(self, columns: Sequence[int]) -> Test:
-        explained, df = self.explained(columns)
-        return f_test(explained, df, self.squares - explained, self.df - df)
+    def f_test(self, columns: Sequence[int], given: Sequence[int] = ()) -> Test:
+        """Of adding some columns, once others have been added."""
+        (before, df_before), (after, df_after) = self.explained(given), self.explained([*given, *columns])
+        return f_test(after - before, df_after - df_before, self.squares - after, self.df - df_after)
 
     def t_test(self, column: int) -> Test:
         test = self.f_test([column])
@@ -42,14 +47,23 @@ def added(basis: Basis, scores: Floats, columns: Callable[[Indices | slice], Flo
     """`columns` gives the candidates for a block of rows, so that they never exist whole."""
     width = columns(slice(0, 1)).shape[1]
     gram, with_residual, coordinates = np.zeros((width, width)), np.zeros(width), np.zeros((basis.rank, width))
+    own = np.zeros(basis.rank)
     for rows in blocks(len(scores), min(width + basis.rank, 128)):
         block = basis.as_fitted(columns, rows)
         gram += block.T @ block
         with_residual += scores[rows] @ block
         coordinates += basis.q[rows].T @ block
+        own += scores[rows] @ basis.q[rows]
+    with_residual -= own @ coordinates  # a quantile fit's scores are not quite orthogonal to its columns
     lengths = np.sqrt(np.where(np.diag(gram) > 0, np.diag(gram), 1))
     rest = (gram - coordinates.T @ coordinates) / np.outer(lengths, lengths)
-    return Added(rest, with_residual / lengths, coordinates / lengths, float(scores @ scores), len(scores) - basis.rank)
+    return Added(
+        rest,
+        with_residual / lengths,
+        coordinates / lengths,
+        float(scores @ scores - own @ own),
+        len(scores) - basis.rank,
+    )
 
 
 def f_test(explained: float, df: float, rest: float, df2: float) -> Test:
@@ -61,3 +75,48 @@ def f_test(explained: float, df: float, rest: float, df2: float) -> Test:
 
 def chi_squared(statistic: SupportsFloat, df: float) -> Test:
     return Test(float(statistic), df, p=float(special.chdtrc(df, statistic))) if df >= 1 else Test()
+
+
+def partialled(solution: Solution, columns: Floats, given: Floats | None = None) -> tuple[Solution, Floats] | None:
+    """The fit of further columns once the solution's own, and any `given`, are taken out (Frisch, Waugh and Lovell).
+
+    Any sandwich on it tests those columns. Beside it is how far they would move the solution's own coordinates. It is
+    None if they add nothing.
+    """
+    basis, held = solution.basis, 0 if given is None else given.shape[1]
+    values = columns if given is None else np.hstack([given, columns])
+    values = basis.as_fitted(lambda rows: values[rows], slice(None))
+    values = values / np.fmax(np.linalg.norm(values, axis=0), 1e-300)
+    coordinates = basis.q.T @ values
+    rest = values - basis.q @ coordinates
+    scores = solution.scores - basis.q @ (solution.scores @ basis.q)
+    if held:
+        fixed = rest[:, :held] @ _whitener(rest[:, :held])
+        scores, rest = scores - fixed @ (scores @ fixed), rest[:, held:] - fixed @ (fixed.T @ rest[:, held:])
+    whitener = _whitener(rest)
+    rank, df = whitener.shape[1], solution.df_residual - held - whitener.shape[1]
+    if not rank or df < 1:
+        return None
+    q, unit = rest @ whitener, np.eye(rank)
+    estimates = scores @ q
+    scores = (scores - q @ estimates) / np.sqrt(np.where(basis.hat == 1, 1, 1 - basis.hat))
+    alone = Solution(
+        basis=Basis(q, unit, unit, {}, np.ones(rank), None, intercept=False),
+        estimates=estimates,
+        fitted=q @ estimates,
+        residual=scores,
+        predictor=q @ estimates,
+        scores=scores,
+        bread=unit,
+        root=unit * scores.std(),
+        df_residual=df,
+        df=df,
+    )
+    return alone, -coordinates[:, held:] @ whitener @ estimates
+
+
+def _whitener(columns: Floats) -> Floats:
+    """Makes orthonormal columns of those that are not rounding noise."""
+    sizes, directions = np.linalg.eigh(columns.T @ columns)
+    whitener: Floats = directions[:, sizes > _NEW] / np.sqrt(sizes[sizes > _NEW])
+    return whitener

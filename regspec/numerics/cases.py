@@ -91,8 +91,9 @@ class Cases:
         """The estimates less those without each case: a row for each coefficient."""
         return self.solution.bread @ self.solution.basis.q[self.rows].T * (self._errors / self._room)
 
-    def dfbetas(self, columns: Indices | slice = slice(None)) -> Floats:
-        bread = self.solution.bread[columns]
+    def dfbetas(self, loadings: Floats | None = None) -> Floats:
+        """For each coefficient, or for each of some rows of the bread."""
+        bread = self.solution.bread if loadings is None else loadings
         shifts: Floats = bread / np.linalg.norm(bread, axis=1, keepdims=True) @ self.solution.basis.q[self.rows].T
         shifts *= self._deleted_residual
         return shifts

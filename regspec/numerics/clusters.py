@@ -10,8 +10,10 @@ import numpy as np
 
 from regspec.basics.arrays import Floats, Indices, combined, group_sums
 from regspec.basics.errors import FitError
+from regspec.numerics.added import f_test
 from regspec.numerics.covariance import Covariance, sandwich
 from regspec.numerics.solution import Solution
+from regspec.results import Test
 
 
 @dataclass(frozen=True)
@@ -116,3 +118,12 @@ def _power(maker: _ResidualMaker, groups: Indices, power: float) -> Floats:
         steps = np.where(regular, changes + 1, 1) ** power * regular - 1
         result[rows] = loadings + directions @ (steps[:, :, None] * (directions.transpose(0, 2, 1) @ loadings))
     return result
+
+
+def intraclass(errors: Floats, groups: Indices) -> tuple[Test, float]:
+    """The one-way F test of errors by cluster, and the correlation within a cluster that it implies."""
+    errors, sizes, n = errors - errors.mean(), np.bincount(groups), len(errors)
+    between, count = float(np.sum(np.bincount(groups, errors) ** 2 / sizes)), len(sizes)
+    test = f_test(between, count - 1, float(errors @ errors) - between, n - count)
+    typical = (n - sizes @ sizes / n) / max(count - 1, 1)
+    return test, float((test.statistic - 1) / (test.statistic + typical - 1))

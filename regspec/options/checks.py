@@ -61,8 +61,10 @@ class Independence(TestedCheck):
     tests: tuple[Literal["breusch_godfrey", "durbin_watson", "icc"], ...] = option(
         _TESTS, ("breusch_godfrey", "durbin_watson", "icc")
     )
-    order: Name | None = option("The column that puts the rows in time order. By default the model's.", None)
-    cluster: Name | None = option("The column that groups the rows. By default the model's.", None)
+    order: Name | None = option(
+        "The column that puts the rows in time order. By default the model's or a remedy's.", None
+    )
+    cluster: Name | None = option("The column that groups the rows. By default the model's or a remedy's.", None)
 
 
 @dataclass(frozen=True, kw_only=True)

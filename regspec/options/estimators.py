@@ -8,7 +8,7 @@ from regspec.basics.tree import Expr, Name
 from regspec.options.models import LINKS, Family, FamilyOptions
 from regspec.options.record import Formula, option
 from regspec.options.remedy import Remedy
-from regspec.options.traits import Lineage, Traits
+from regspec.options.traits import ALL_CHECKS, Lineage, Traits
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,8 +38,8 @@ class Glm(FamilyOptions, EstimatorRemedy):
         revisions=("respecify",),
         inference=("sandwich",),
         sampling_weights=True,
-        checks=("variance", "independence", "normality", "collinearity", "influence"),
-        resists=("variance", "normality"),
+        checks=ALL_CHECKS,
+        resists=(),
         case_measures=True,
         linear=False,
         likelihood="full",
@@ -68,7 +68,7 @@ class Gls(EstimatorRemedy):
         revisions=("transform", "respecify"),
         inference=("sandwich",),
         sampling_weights=False,
-        checks=("linearity", "additivity", "variance", "independence", "normality", "collinearity", "influence"),
+        checks=ALL_CHECKS,
         resists=(),
         case_measures=False,
         linear=False,
@@ -77,6 +77,10 @@ class Gls(EstimatorRemedy):
     models_dependence = True
     order: Name = option("The column that puts the rows in time order.")
     cluster: Name | None = option("The column whose groups each have their own series. By default the base's.", None)
+
+    @property
+    def relations(self) -> tuple[Name | None, Name | None]:
+        return self.order, self.cluster
 
     def built_on(self, base: Lineage) -> tuple[Remedy, Lineage]:
         cluster = self.cluster or base.cluster
@@ -95,7 +99,7 @@ class Mixed(EstimatorRemedy):
         revisions=("transform", "respecify"),
         inference=(),
         sampling_weights=False,
-        checks=("variance", "normality", "collinearity"),
+        checks=ALL_CHECKS,
         resists=(),
         case_measures=False,
         linear=False,
@@ -104,6 +108,10 @@ class Mixed(EstimatorRemedy):
     models_dependence = True
     group: Name = option("The column whose groups get their own intercept.")
     slopes: tuple[Expr, ...] = option("Predictors whose slope also varies by group.", ())
+
+    @property
+    def relations(self) -> tuple[Name | None, Name | None]:
+        return None, self.group
 
     def built_on(self, base: Lineage) -> tuple[Remedy, Lineage]:
         return self, replace(super().built_on(base)[1], cluster=self.group)
@@ -121,8 +129,8 @@ class RobustRegression(EstimatorRemedy):
         revisions=("transform", "respecify"),
         inference=("sandwich", "residuals", "wild"),
         sampling_weights=False,
-        checks=("collinearity",),
-        resists=("normality", "influence"),
+        checks=("linearity", "additivity", "variance", "independence", "collinearity", "influence"),
+        resists=("normality",),
         case_measures=False,
         linear=False,
         likelihood="none",
@@ -144,8 +152,8 @@ class Quantile(EstimatorRemedy):
         revisions=("transform", "respecify"),
         inference=("sandwich", "residuals"),
         sampling_weights=True,
-        checks=("collinearity",),
-        resists=("variance", "normality", "influence"),
+        checks=("linearity", "additivity", "independence", "collinearity", "influence"),
+        resists=("variance", "normality"),
         case_measures=False,
         linear=False,
         likelihood="none",
@@ -165,8 +173,8 @@ class Gam(EstimatorRemedy):
         revisions=("wls", "transform", "respecify"),
         inference=("sandwich", "residuals", "wild"),
         sampling_weights=True,
-        checks=("variance", "independence", "normality", "influence"),
-        resists=("linearity",),
+        checks=("linearity", "additivity", "variance", "independence", "normality", "influence"),
+        resists=(),
         case_measures=True,
         linear=False,
         likelihood="full",

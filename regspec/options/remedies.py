@@ -21,6 +21,10 @@ class RobustSe(SeOptions, Remedy):
     method = "robust_se"
     type: SeType | None = option("By default CR2 with a cluster, HAC with an order, else HC3.", None)
 
+    @property
+    def relations(self) -> tuple[Name | None, Name | None]:
+        return self.order, self.cluster
+
     def built_on(self, base: Lineage) -> tuple[Remedy, Lineage]:
         self.require_estimator("sandwich" in base.traits.inference, base, "Use a bootstrap.")
         kind = self.type or ("HAC" if self.order else "CR2" if self.cluster or base.cluster else "HC3")
@@ -73,6 +77,10 @@ class Bootstrap(Remedy):
     resample: Literal["cases", "residuals", "wild"] = option("What is drawn.", "cases")
     cluster: Name | None = option("Draw whole clusters. By default the base's.", None)
     strata: Name | None = option("Draw within each of these groups.", None)
+
+    @property
+    def relations(self) -> tuple[Name | None, Name | None]:
+        return None, self.cluster
 
     def validate(self) -> None:
         if self.strata and self.resample == "wild":

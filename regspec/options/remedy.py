@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from regspec.basics.errors import RegspecError
-from regspec.options.functions import uses_fit
+from regspec.basics.tree import Call, Name
+from regspec.options.functions import kind_of, uses_fit
 from regspec.options.record import Record, option
 from regspec.options.traits import Lineage
 from regspec.results import ORIGINAL
@@ -21,6 +22,17 @@ class Remedy(Record, ABC):
     def needs_fit(self) -> bool:
         """Whether the remedy learns something from its base's residuals."""
         return any(uses_fit(expression) for expression in self.expressions())
+
+    @property
+    def uses_residuals(self) -> bool:
+        """Whether it treats each row by that row's own residual, which ordinary errors know nothing of."""
+        calls = (node for expression in self.expressions() for node in expression.walk() if isinstance(node, Call))
+        return any(kind_of(call) == "fit" and call.function not in ("fitted", "hat") for call in calls)
+
+    @property
+    def relations(self) -> tuple[Name | None, Name | None]:
+        """The order and the clusters by which it takes the rows to be related."""
+        return None, None
 
     @abstractmethod
     def built_on(self, base: Lineage) -> tuple["Remedy", Lineage]:

@@ -99,9 +99,17 @@ class Spec:
         return self.model_of(self.remedies[name].base) if name in self.remedies else name
 
     def checks_for(self, name: str) -> dict[str, Check]:
-        """The checks to run on a fit. Independence takes the model's order and cluster unless it has its own."""
-        model, found = self.models[self.model_of(name)], dict(self.checks)
+        """The checks to run on a fit.
+
+        Unless independence has an order or a cluster of its own, it takes the first that is named by the model, by
+        this fit, or by any other remedy of that model: whoever allows for clusters knows that the rows have them.
+        """
+        model, checks = self.model_of(name), dict(self.checks)
+        family = [other for other in (name, *self.remedies) if other in self.remedies and self.model_of(other) == model]
+        relations = [(self.models[model].order, self.models[model].cluster)]
+        relations += [self.remedies[other].relations for other in family]
+        order, cluster = next((pair for pair in relations if any(pair)), (None, None))
         for check, options in self.checks.items():
             if isinstance(options, Independence) and not (options.order or options.cluster):
-                found[check] = replace(options, order=model.order, cluster=model.cluster)
-        return {check: options for check, options in found.items() if not options.skip}
+                checks[check] = replace(options, order=order, cluster=cluster)
+        return {check: options for check, options in checks.items() if not options.skip}

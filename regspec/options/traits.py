@@ -1,11 +1,12 @@
 """What is true of an estimator, and what a fit hands on to the remedies built on it. None of it needs numerics."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from regspec.basics.tree import Name
 
 CheckName = Literal["linearity", "additivity", "variance", "independence", "normality", "collinearity", "influence"]
+ALL_CHECKS: tuple[CheckName, ...] = get_args(CheckName)
 # Besides its own errors and a bootstrap of cases, which every estimator has.
 InferenceName = Literal["sandwich", "residuals", "wild", "permutation"]
 # Besides an exclusion, which every estimator takes.
@@ -42,7 +43,7 @@ LEAST_SQUARES = Traits(
     revisions=("wls", "transform", "boxcox", "respecify"),
     inference=("sandwich", "residuals", "wild", "permutation"),
     sampling_weights=True,
-    checks=("linearity", "additivity", "variance", "independence", "normality", "collinearity", "influence"),
+    checks=ALL_CHECKS,
     resists=(),
     case_measures=True,
     linear=True,

@@ -1,7 +1,7 @@
 """The simplest quantity."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,8 @@ class Coefficients:
     """In a regression that lacks one of them, or codes it otherwise, that one has no value."""
 
     keys: tuple[tuple[str, object], ...]
+    # Those that get no value, although R would give them one by leaving out another column.
+    unidentified: frozenset[str] = frozenset()
 
     @staticmethod
     def of(regression: Regression, columns: Iterable[int] | None = None) -> "Coefficients":
@@ -26,12 +28,12 @@ class Coefficients:
         return [name for name, _ in self.keys]
 
     def only(self, label: str) -> "Coefficients":
-        return Coefficients((self.keys[self.labels.index(label)],))
+        return replace(self, keys=(self.keys[self.labels.index(label)],))
 
     def _columns(self, regression: Regression) -> Indices:
         """-1 for one that is absent."""
         position = {key: column for column, key in enumerate(regression.keys)}
-        return np.array([position.get(key, -1) for key in self.keys], np.intp)
+        return np.array([-1 if key[0] in self.unidentified else position.get(key, -1) for key in self.keys], np.intp)
 
     def values(self, regression: Regression, beta: Floats) -> Floats:
         columns = self._columns(regression)

@@ -3,7 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from regspec.results import ORIGINAL, QuantityResult, Results
+from regspec.basics.phrases import listed
+from regspec.results import ORIGINAL, FitResult, QuantityResult, Results
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,23 @@ class Block:
     # What the exponential of an estimate is called, if users expect to see that.
     ratio: str | None
     reading: str
+    # The values of other variables at which it holds.
+    at: str
+
+    @property
+    def qualifier(self) -> str:
+        """What must be said with its name."""
+        return ", ".join(filter(None, [self.at, "" if self.ratio else self.units]))
+
+    @property
+    def title(self) -> str:
+        return f"{self.column}, {self.qualifier}" if self.qualifier else self.column
+
+
+def at_text(fit: FitResult, label: str) -> str:
+    """Where a coefficient in an interaction or a curve holds."""
+    values = fit.holds_at.get(label, {})
+    return f"at {listed(f'{name} = {value}' for name, value in values.items())}" if values else ""
 
 
 def blocks(results: Results) -> list[Block]:
@@ -34,6 +52,8 @@ def blocks(results: Results) -> list[Block]:
         rescaled = first.scale != original.scale and bool(first.terms or first.has_intercept)
         units = f"on the scale of {first.scale}" if rescaled else ""
         if not units and name != ORIGINAL and column in original.quantities:
-            units = "with another meaning, as the terms around it differ"
-        found.append(Block(column, rows, units, rescaled, first.ratio, first.readings.get(column, "")))
+            units = "" if column in first.holds_at else "with another meaning, as the terms around it differ"
+        found.append(
+            Block(column, rows, units, rescaled, first.ratio, first.readings.get(column, ""), at_text(first, column))
+        )
     return found

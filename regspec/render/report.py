@@ -4,6 +4,7 @@ import base64
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from markupsafe import Markup
@@ -34,6 +35,7 @@ _KEY_FIGURES = {
 }
 _MOST_CASES, _MOST_COLUMNS = 12, 12
 _FLAGS = {
+    "group": "masked outlier",
     "shift": "largest shift",
     "cook": "Cook",
     "dfbetas": "DFBETAS",
@@ -82,7 +84,7 @@ def report(
         other_images=[
             image for image in images.values() if image.name not in _KEY_FIGURES.values() or spec.figures.include
         ],
-        advice=[(one, pasteable(one, spec.is_yaml)) for one in results.advice],
+        pasteable=partial(pasteable, yaml=spec.is_yaml),
         flagged=_flagged(analysis),
         statements={
             name: getattr(spec.checks.get(name), "statement", "") for name in ("validity", "representativeness")
@@ -143,7 +145,10 @@ def _tests(found: CheckResult) -> Table:
         for test, name in names.items()
         if math.isfinite(found.tests[test].p)
     ]
-    terms = sorted((pair for pair in found.terms.items() if math.isfinite(pair[1]["p"])), key=lambda pair: pair[1]["p"])
+    terms = sorted(
+        (pair for pair in found.terms.items() if math.isfinite(pair[1].get("p", math.nan))),
+        key=lambda pair: pair[1]["p"],
+    )
     return Table(["Test", "Statistic", "df", "p"], rows + [row(f"Term {term}", values) for term, values in terms[:8]])
 
 
@@ -152,7 +157,8 @@ def _flagged(analysis: Analysis) -> Table | None:
     fit, influence = analysis.fits[ORIGINAL].fitted, analysis.results.fits[ORIGINAL].checks.get("influence")
     if not influence or not influence.flagged:
         return None
-    ids = list(dict.fromkeys(case for measure in _FLAGS for case in influence.flagged[measure][:5]))[:_MOST_CASES]
+    flagged = {measure: influence.flagged.get(measure, []) for measure in _FLAGS}
+    ids = list(dict.fromkeys(case for cases in flagged.values() for case in cases[:5]))[:_MOST_CASES]
     in_file = np.array(fit.frame.find(ids))
     rows, sample = np.searchsorted(fit.frame.rows, in_file), analysis.sample
     focus_first = [name for term in fit.focus for name in term] + fit.regression.terms.variables
@@ -166,7 +172,7 @@ def _flagged(analysis: Analysis) -> Table | None:
             *(_raw(column, index) for column in columns),
             rounded(fit.solution.fitted[row]),
             *(f"{value:.2f}".replace("-", "−") if math.isfinite(value) else "" for value in measures[index]),
-            ", ".join(word for measure, word in _FLAGS.items() if case in influence.flagged[measure]),
+            ", ".join(word for measure, word in _FLAGS.items() if case in flagged[measure]),
         ]
         for index, (case, row) in enumerate(zip(ids, rows, strict=True))
     ]

@@ -5,8 +5,20 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from regspec.basics.phrases import counted, listed, named, p_value, rounded
-from regspec.render.blocks import Block
-from regspec.results import ORIGINAL, ClaimResult, FitResult, QuantityResult, Results, Test, Uncertainty
+from regspec.render.blocks import Block, at_text
+from regspec.results import (
+    ORIGINAL,
+    Advice,
+    ClaimResult,
+    FitResult,
+    Fragility,
+    Outlook,
+    QuantityResult,
+    Results,
+    Test,
+    Uncertainty,
+    Verdict,
+)
 
 
 def level(results: Results) -> str:
@@ -17,7 +29,7 @@ def scaled(one: QuantityResult, ratio: str | None) -> QuantityResult:
     """As a ratio, where users expect one."""
     if not ratio:
         return one
-    estimate, low, high = (math.exp(min(value, 700)) for value in (one.estimate, one.low, one.high))
+    estimate, low, high = (math.inf if value > 700 else math.exp(value) for value in (one.estimate, one.low, one.high))
     return replace(one, estimate=estimate, low=low, high=high)
 
 
@@ -25,7 +37,7 @@ def interval(one: QuantityResult, like: QuantityResult | None = None) -> tuple[s
     """The estimate and its limits, to the place that shows two or three digits of the width of `like`."""
     like = like or one
     width = like.high - like.low
-    size = min(2 * width, max(abs(like.estimate), width / 4)) if width > 0 else like.estimate
+    size = min(2 * width, max(abs(like.estimate), width / 4)) if 0 < width < math.inf else like.estimate
     estimate, low, high = (rounded(value, 3, size) for value in (one.estimate, one.low, one.high))
     return estimate, low, high
 
@@ -125,9 +137,44 @@ def new_problems(name: str, results: Results) -> list[str]:
     fit, model = results.fits[name], results.fits[results.model_of(name)]
     return [
         check
-        for check in fit.checks
-        if fit.answers.get(check) == "unresolved" and model.checks[check].verdict != "problem"
+        for check, found in fit.checks.items()
+        if found.verdict == "problem" != model.checks[check].verdict and fit.answers[check] == "unresolved"
     ]
+
+
+def shortfalls(name: str, results: Results) -> dict[str, str]:
+    """Why a fit is not clear, where its model's checks do not already say."""
+    fit = results.fits[name]
+    return {check: fit.checks[check].reason for check in new_problems(name, results)} | fit.unmet
+
+
+def clear_fits(results: Results) -> list[str]:
+    return [name for name, fit in results.fits.items() if fit.clear]
+
+
+def advice_for(model: str, results: Results) -> list[Advice]:
+    bases = {one.name: one.fit for one in results.advice}
+
+    def model_of(name: str) -> str:
+        return model_of(bases[name]) if name in bases else results.model_of(name)
+
+    return [one for one in results.advice if model_of(one.fit) == model]
+
+
+def outlook_text(outlook: Outlook, results: Results) -> str:
+    problems, suggested = listed(outlook.unresolved), outlook.fit not in results.fits
+    if not outlook.tried:
+        text = f"On so much data, {outlook.fit} was not tried first. Run again with it to see what is left."
+    elif not outlook.unresolved:
+        text = f"{outlook.fit} then answers every problem."
+    elif suggested:
+        text = f"No fit was found that answers everything: {outlook.fit} still leaves {problems} unresolved."
+    else:
+        which = "" if outlook.model == ORIGINAL else f" for {outlook.model}"
+        text = f"No remedy was found{which} that answers {problems}, so no interval here can be vouched for."
+    if outlook.alike:
+        text += f" The same problems are in {listed(outlook.alike)}, where the same steps may help."
+    return text
 
 
 def sentence(text: str) -> str:
@@ -136,7 +183,7 @@ def sentence(text: str) -> str:
 
 def side(one: QuantityResult) -> int | None:
     """Whether the interval lies above zero, below it or across it. None if there is no interval."""
-    return (one.low > 0) - (one.high < 0) if math.isfinite(one.low) else None
+    return (one.low > 0) - (one.high < 0) if not math.isnan(one.low) else None
 
 
 def dissenting(block: Block) -> dict[str, list[str]]:
@@ -157,8 +204,8 @@ def block_text(block: Block, results: Results) -> str:
     """The estimate in the first fit, and how far the others stray from it."""
     (name, first), *others = ((name, scaled(one, block.ratio)) for name, one in block.rows.items())
     estimate, low, high = interval(first)
-    text = f"{block.ratio or 'estimate'} {estimate}" + f" ({level(results)} interval {low} to {high})" * math.isfinite(
-        first.low
+    text = f"{block.ratio or 'estimate'} {estimate}" + f" ({level(results)} interval {low} to {high})" * (
+        not math.isnan(first.low)
     )
     text += f" in {name}" * (len(results.fits) > 1) + f", so {block.reading}" * bool(block.reading) + "."
     ends = [
@@ -170,29 +217,55 @@ def block_text(block: Block, results: Results) -> str:
     return text + "".join(f" But the interval {how} in {listed(names)}." for how, names in dissenting(block).items())
 
 
-def claim_text(claim: ClaimResult) -> str:
+def claim_text(claim: ClaimResult, results: Results) -> str:
     count = len(claim.tested_in)
     if not count:
         return f"{claim.claim} could not be tested"
-    if claim.holds:
-        where = {1: claim.tested_in[0], 2: "both fits"}.get(count, f"all {count} fits")
-        return f"{claim.claim} holds in {where}"
-    return (
-        f"{claim.claim} fails in {listed(claim.fails_in, most=12)} ({len(claim.fails_in)} of {counted(count, 'fit')})"
-    )
+    at = at_text(results.fits[claim.tested_in[0]], claim.column)
+    subject = f"{claim.claim}, {at}," if at else claim.claim
+    if not claim.holds:
+        return (
+            f"{subject} fails in {listed(claim.fails_in, most=12)} ({len(claim.fails_in)} of {counted(count, 'fit')})"
+        )
+    where = {1: claim.tested_in[0], 2: "both fits"}.get(count, f"all {count} fits")
+    return f"{subject} holds in {where}" + (f", but {caveat}" if (caveat := claim_caveat(claim)) else "")
+
+
+def claim_caveat(claim: ClaimResult) -> str:
+    """What a claim that holds still rests on."""
+    one = len(claim.tested_in) == 1
+    if claim.unanswered:
+        verb = "is" if len(claim.unanswered) == 1 else "are"
+        return f"{listed(claim.unanswered)} {verb} unresolved {'there' if one else 'in each'}"
+    return "" if claim.clear_in or claim.clear_in is None else "no one fit answers every problem"
+
+
+def claim_mark(claim: ClaimResult) -> Verdict:
+    return "problem" if not claim.holds else "minor" if claim_caveat(claim) or claim.failed else "ok"
 
 
 def claim_details(claim: ClaimResult) -> list[str]:
-    found = []
-    if (fragility := claim.fragility) and fragility.ids:
-        these = "this 1" if len(fragility.ids) == 1 else f"these {len(fragility.ids)}"
-        where = f"In {fragility.fit} it" if len(claim.tested_in) > 1 else "It"
-        fewer = " Fewer may do." if len(fragility.ids) > 1 else ""
-        found.append(
-            f"{where} falls without {these} of {fragility.n:,} cases: {listed(fragility.ids, most=20)}.{fewer}"
-        )
-    elif fragility:
-        found.append(f"No set of up to {counted(fragility.cap, 'case')} was found whose removal overturns it.")
-    if claim.skipped:
-        found.append(f"Not tested in {listed(claim.skipped, most=12)}: no comparable interval.")
-    return found
+    details = [fragility_text(one, claim) for one in (claim.fragility, claim.cluster_fragility) if one]
+    if claim.no_limit_in:
+        details.append(f"In {listed(claim.no_limit_in)} the limit is withheld or unbounded, so it cannot hold there.")
+    if claim.failed:
+        details.append(f"Not tested in {listed(claim.failed, most=12)}, which failed.")
+    if unlike := [name for name in claim.skipped if name not in (*claim.failed, *claim.other_models)]:
+        details.append(f"Not tested in {listed(unlike, most=12)}: no comparable interval.")
+    if claim.other_models:
+        details.append(f"Not tested in the {named('model', claim.other_models)}: to cover other models, list fits.")
+    return details
+
+
+def fragility_text(fragility: Fragility, claim: ClaimResult) -> str:
+    unit, searched = (
+        f"{fragility.by} cluster" if fragility.by else "case",
+        listed(fragility.searched or claim.tested_in),
+    )
+    if not fragility.ids:
+        most = f"set of up to {counted(fragility.cap, unit)}" if fragility.cap > 1 else f"one {unit}"
+        return f"A search of {searched} found no {most} whose removal overturns it."
+    where = f" in {fragility.fit}" if len(claim.tested_in) > 1 else ""
+    fewer = " Fewer may do." if len(fragility.ids) > 1 else ""
+    size = f"{len(fragility.ids)} of the {counted(fragility.n or 0, unit)}"
+    return f"Leaving out {size} overturns it{where}: {listed(fragility.ids, most=20)}.{fewer}"

@@ -61,7 +61,8 @@ class CheckResult:
     terms: dict[str, dict[str, float]] = field(default_factory=dict)
     sizes: dict[str, float] = field(default_factory=dict)
     flagged: dict[str, list[str]] = field(default_factory=dict)
-    # The level of its tests.
+    # The test that the verdict rests on, and the level of its tests.
+    decided_by: str | None = None
     alpha: float = NAN
     # The author's argument, where no test exists.
     statement: str | None = None
@@ -166,6 +167,12 @@ class FitResult:
     joint_tests: dict[str, Test] = field(default_factory=dict)
     checks: dict[str, CheckResult] = field(default_factory=dict)
     answers: dict[str, Answer] = field(default_factory=dict)
+    # For an answer that is unresolved although the fit seems to deal with it, the condition that fails.
+    unmet: dict[str, str] = field(default_factory=dict)
+    # It has an interval, and no answer is unresolved.
+    clear: bool | None = None
+    # For a coefficient in an interaction or a curve, the values of the other variables at which it holds.
+    holds_at: dict[str, dict[str, str]] = field(default_factory=dict)
     # The facts behind the words in `estimator`, `scale`, `errors` and `terms`.
     estimated_by: str | None = None
     scaling: Scaling | None = None
@@ -192,6 +199,23 @@ class Fragility:
     fit: str | None = None
     n: int | None = None
     ids: list[str] = field(default_factory=list)
+    searched: list[str] = field(default_factory=list)
+    # For a search of whole clusters, their column. `n` and `ids` are then of clusters.
+    by: str | None = None
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """Where the advice for a model with no clear fit ends."""
+
+    model: str
+    # The last fit that is suggested, or else the best that there is, and what it leaves unresolved.
+    fit: str
+    unresolved: list[str]
+    # On large data the suggestions are not fitted, and `unresolved` is what they are meant to answer.
+    tried: bool
+    # Other models with the same problems, for which it is not repeated.
+    alike: list[str]
 
 
 @dataclass(frozen=True)
@@ -215,6 +239,15 @@ class ClaimResult:
     skipped: list[str]
     column: str = ""
     fragility: Fragility | None = None
+    cluster_fragility: Fragility | None = None
+    # Of the fits tested: those that are clear, and those in which the limit is withheld or unbounded.
+    clear_in: list[str] | None = None
+    no_limit_in: list[str] = field(default_factory=list)
+    # The problems that none of them answers.
+    unanswered: list[str] = field(default_factory=list)
+    # Of the fits skipped: those that failed, and the named models that it was not asked to cover.
+    failed: list[str] = field(default_factory=list)
+    other_models: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -226,6 +259,7 @@ class Results:
     fits: dict[str, FitResult]
     claims: list[ClaimResult]
     advice: list[Advice] = field(default_factory=list)
+    outlook: list[Outlook] = field(default_factory=list)
 
     @property
     def succeeded(self) -> bool:

@@ -38,6 +38,16 @@ _LEFT_OUT = {
     "uncertainty",
     "term_parts",
     "headline",
+    "decided_by",
+    "unmet",
+    "holds_at",
+    "outlook",
+    "cluster_fragility",
+    "clear_in",
+    "no_limit_in",
+    "unanswered",
+    "failed",
+    "other_models",
 }
 _NAMED_BY_USER = ("fits", "coefficients", "terms", "parameters", "joint_tests")
 

@@ -133,7 +133,7 @@ def test_a_case_with_leverage_one_spoils_only_its_own_robust_error():
     rest = original("keep t != 7\nmodel y ~ x { se = HC3 }")
     assert column(fits["hc3"], "se") == pytest.approx([*column(rest, "se"), np.nan], nan_ok=True)
     assert np.isnan(column(fits["b"], "low")).tolist() == [False, False, True]
-    assert f"case {table().query('t == 7').index[0] + 1}," in fits["hc3"].notes[0]
+    assert f"one case ({table().query('t == 7').index[0] + 1})" in fits["hc3"].notes[0]
 
 
 @pytest.mark.parametrize(

@@ -84,11 +84,13 @@ def bootstrap(subject: Subject) -> Chart:
     if not isinstance(inference, BootstrapInference):
         return Chart("", [])
     result, legend = results.fits[subject.name], f"{level(results)} interval"
-    labels = [label for label in result.focus if np.isfinite(result.quantities[label].low)]
+    labels = [label for label in result.focus if not np.isnan(result.quantities[label].low)]
     for label in labels[: marks.MOST_PANELS]:
         row, draws = result.quantities[label], inference.draws_of(subject.done.quantity(label))[:, 0]
         layers: list[Layer] = [marks.histogram(draws), Rule("x", row.estimate, legend="Estimate", colour=INK)]
-        layers += [Rule("x", end, "--", legend, VERMILION, always=True) for end in (row.low, row.high)]
+        layers += [
+            Rule("x", end, "--", legend, VERMILION, always=True) for end in (row.low, row.high) if np.isfinite(end)
+        ]
         panels.append(Panel(label, "Resamples", layers))
     caption = f"{len(inference.draws):,} resamples, {result.errors}. "
     return Chart(
@@ -112,13 +114,26 @@ def comparison(analysis: Analysis) -> Chart:
             Rule("x", null, colour=INK, always=near or bool(block.ratio)),
             Rule("x", first.estimate, ":"),
         ]
+        # An unbounded interval is dashed, and runs past all the others.
+        ends = np.array(
+            [null, *(end for one in shown for end in (one.low, one.estimate, one.high) if np.isfinite(end))]
+        )
+        reach = ends.min() - 0.1 * np.ptp(ends), ends.max() + 0.1 * np.ptp(ends)
         for place, one in enumerate(reversed(shown)):
             y = np.array([place, place], float)
             layers += [
-                Line(np.array([one.low, one.high]), y, BLUE),
+                Line(np.clip([one.low, one.high], *reach), y, BLUE, "--" if one.unbounded else "-"),
                 Line(np.array([one.estimate]), y[:1], BLUE, "", marker="o"),
             ]
-        panels.append(Panel(block.ratio or block.units, "", layers, block.column, y_names=list(reversed(block.rows))))
+        panels.append(
+            Panel(
+                ", ".join(filter(None, [block.ratio, block.qualifier])),
+                "",
+                layers,
+                block.column,
+                y_names=list(reversed(block.rows)),
+            )
+        )
     caption = f"Estimates with {level(results)} intervals. " + marks.first_of(len(panels), len(found), "coefficients")
     rows = max((len(block.rows) for block in found), default=1)
     return Chart("Every fit compared", [*panels], caption, min(len(panels), 2), 0.35 + 0.24 * rows)

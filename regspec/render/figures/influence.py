@@ -70,7 +70,7 @@ def dfbetas(subject: Subject) -> Chart:
     panels = [
         _by_row(
             fit,
-            fit.cases.dfbetas(np.array([column]))[0],
+            fit.cases.dfbetas(fit.solution.bread[[column]])[0],
             "DFBETAS",
             rules,
             fit.regression.names[column],

@@ -4,12 +4,13 @@ import math
 from collections.abc import Iterable
 
 from regspec.basics.phrases import counted, p_value
-from regspec.render.blocks import Block, blocks
-from regspec.render.terminal.page import Page, Piece
+from regspec.render.blocks import Block, at_text, blocks
+from regspec.render.terminal.page import Page, Piece, text
 from regspec.render.words import dissenting, interval, level, p_cell, scaled, shift_text, test_text
-from regspec.results import ORIGINAL, QuantityResult, Results
+from regspec.results import QuantityResult, Results
 
 _MOST_LINES, _MOST_ROWS, _PLOT = 36, 40, 15
+_MOST_JOINT_TESTS, _CLEAR = 6, "✓"
 
 
 def add_estimates(page: Page, results: Results) -> None:
@@ -26,11 +27,24 @@ def add_estimates(page: Page, results: Results) -> None:
         brief.setdefault(next(iter(block.rows)), []).append(block)
     for name in (name for name in results.fits if name in brief):
         _table(page, name, brief[name], results)
-    focus = results.fits[ORIGINAL].focus
-    tests = {term: test for term, test in results.fits[ORIGINAL].joint_tests.items() if not math.isnan(test.p)}
-    for term, test in list(tests.items())[:8]:
-        if any(column in focus for column in results.fits[ORIGINAL].term_parts[term].columns):
-            page.paragraph("  ", (f"{term} as a whole: {test_text(test)}", "dim"))
+    _joint_tests(page, results)
+
+
+def _joint_tests(page: Page, results: Results) -> None:
+    """Of each focus term with several columns, in each fit that has one."""
+    by_term: dict[str, list[tuple[str, str]]] = {}
+    for name, fit in results.fits.items():
+        for term, test in fit.joint_tests.items():
+            columns = fit.term_parts[term].columns
+            if not math.isnan(test.p) and columns[0] in fit.focus:
+                heading = ", ".join(filter(None, [f"{term} as a whole", at_text(fit, columns[0])]))
+                by_term.setdefault(heading, []).append((name, test_text(test)))
+    for heading, tests in list(by_term.items())[:_MOST_JOINT_TESTS]:
+        if len(results.fits) == 1:
+            page.paragraph("  ", (f"{heading}: {tests[0][1]}", "dim"))
+        else:
+            page.heading(heading)
+            page.entries((text(f"  {name}"), [said]) for name, said in tests)
 
 
 def _limits(one: QuantityResult, like: QuantityResult) -> tuple[str, str]:
@@ -40,10 +54,9 @@ def _limits(one: QuantityResult, like: QuantityResult) -> tuple[str, str]:
 
 def _block(page: Page, block: Block, results: Results) -> None:
     page.gap()
-    title = f"{block.column}, {block.units}" if block.units and not block.ratio else block.column
     rows: list[list[Piece]] = [
         [
-            (title, "bold"),
+            (block.title, "bold"),
             *((name, "dim") for name in ("n", block.ratio or "estimate", f"{level(results)} interval", "", "shift")),
         ]
     ]
@@ -51,7 +64,7 @@ def _block(page: Page, block: Block, results: Results) -> None:
     for (name, one), plot in zip(block.rows.items(), _plots(block.rows.values()), strict=True):
         rows.append(
             [
-                f"  {name}",
+                f"{_CLEAR if results.fits[name].clear else ' '} {name}",
                 f"{results.fits[name].n:,}",
                 *_limits(scaled(one, block.ratio), like),
                 (plot, "cyan"),
@@ -73,7 +86,7 @@ def _plots(rows: Iterable[QuantityResult]) -> list[str]:
     found = []
     for one in rows:
         start, middle, end, zero = (
-            round((value - low) / span * (_PLOT - 1)) if math.isfinite(value) else -1
+            -1 if math.isnan(value) else round(max(-1, min((value - low) / span, 2)) * (_PLOT - 1))
             for value in (one.low, one.estimate, one.high, 0)
         )
         cells = ["─" if start <= place <= end else " " for place in range(_PLOT)]
@@ -112,7 +125,9 @@ def _table(page: Page, name: str, group: list[Block], results: Results) -> None:
     for block in group[:_MOST_ROWS]:
         one = scaled(block.rows[name], block.ratio)
         p = "" if math.isnan(one.p) else p_cell(one.p)
-        rows.append([f"  {block.column}", *_limits(one, one), p, _elsewhere(block)])
+        rows.append(
+            [f"  {block.column}" + (f", {block.at}" if block.at else ""), *_limits(one, one), p, _elsewhere(block)]
+        )
     page.columns(rows, "<>>><")
     if len(group) > _MOST_ROWS:
         page.paragraph(

@@ -24,7 +24,7 @@ def add_summary(page: Page, results: Results, name: str, yaml: bool) -> None:
     _advice(page, results, yaml)
     page.gap()
     for claim in results.claims:
-        page.paragraph(text(MARKS["ok" if claim.holds else "problem"], " "), (words.claim_text(claim), "bold"))
+        page.paragraph(text(MARKS[words.claim_mark(claim)], " "), (words.claim_text(claim, results), "bold"))
         for detail in words.claim_details(claim):
             page.paragraph("  ", detail)
 
@@ -108,13 +108,17 @@ def _answers(page: Page, models: list[str], results: Results) -> None:
                 lead = check if model == ORIGINAL else f"{check} in {model}"
                 rows.append((text(f"  {lead}"), [(answer, "red" if answer == "unresolved" else "")]))
         rows += [
-            (text(f"  new in {name}"), [(f"{check}: {results.fits[name].checks[check].reason}", "")])
-            for name in family[1:]
-            for check in words.new_problems(name, results)
+            (text(f"  in {name}"), [(f"{check} is unresolved: {reason}", "")])
+            for name in family
+            for check, reason in words.shortfalls(name, results).items()
         ]
     if rows:
-        page.heading("What the remedies do")
+        page.heading("What the remedies do" if len(results.fits) > len(models) else "What the model allows for")
         page.entries(rows)
+    if clear := words.clear_fits(results):
+        page.gap()
+        said = f"{listed(clear, most=12)} {'is' if len(clear) == 1 else 'are'} clear: no problem is left unresolved."
+        page.paragraph(text(MARKS["ok"], " "), said)
 
 
 def _notes(page: Page, results: Results) -> None:
@@ -129,10 +133,11 @@ def _notes(page: Page, results: Results) -> None:
 
 
 def _advice(page: Page, results: Results, yaml: bool) -> None:
-    if results.advice:
-        page.heading("What to try" + " (paste under remedies:)" * yaml)
-    for advice in results.advice:
-        page.paragraph(
-            "  ", (advice.check + f" in {advice.fit}" * (advice.fit != ORIGINAL) + ": ", "dim"), (advice.why, "dim")
-        )
-        page.line("  ", (pasteable(advice, yaml), "cyan"))
+    if results.outlook:
+        page.heading("What to try" + (" (paste under remedies:)" if yaml and results.advice else ""))
+    for outlook in results.outlook:
+        for advice in words.advice_for(outlook.model, results):
+            where = "" if advice.fit == ORIGINAL else f" in {advice.fit}"
+            page.paragraph("  ", (f"{advice.check}{where}: {advice.why}", "dim"))
+            page.line("  ", (pasteable(advice, yaml), "cyan"))
+        page.paragraph("  ", words.outlook_text(outlook, results))

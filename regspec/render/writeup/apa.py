@@ -24,6 +24,13 @@ TESTS = {
     "shapiro_wilk": ("the Shapiro-Wilk test", "W"),
     "jarque_bera": ("the Jarque-Bera test", "χ²"),
     "anderson_darling": ("the Anderson-Darling test", "A"),
+    "underdispersion": ("Pearson's test of underdispersion", "χ²"),
+    "robust_reset": ("RESET with robust errors", "F"),
+    "robust_curvature": ("the clearest Bonferroni-adjusted robust test of a square or a cube", "F"),
+    "robust_interactions": ("the clearest Bonferroni-adjusted robust test of an interaction", "F"),
+    "variance_ratio": ("the ratio of an estimate's robust variance to its classical one", "ratio"),
+    "cluster_ratio": ("the ratio of an estimate's variance with clustering to that without", "ratio"),
+    "serial_ratio": ("the ratio of an estimate's Newey-West variance to that without lags", "ratio"),
     "bonferroni": ("the Bonferroni outlier test", "t"),
 }
 
@@ -39,7 +46,9 @@ def p_text(p: float) -> str:
 
 def statistic(symbol: str, test: Test) -> str:
     df = ", ".join(f"{round(value, 1):.10g}" for value in (test.df, test.df2) if math.isfinite(value))
-    name = (symbol if symbol == "χ²" else f"*{symbol}*") + f"({df})" * bool(df)
+    if symbol == "F" and math.isnan(test.df2):  # a Wald test with no denominator df
+        symbol = "χ²"
+    name = (symbol if symbol in ("χ²", "ratio") else f"*{symbol}*") + (f"({df})" if df and symbol != "ratio" else "")
     value = f"{test.statistic:.2f}".replace("-", "−")
     return f"{name} = {value.removeprefix('0') if symbol == 'W' else value}, {p_text(test.p)}"
 

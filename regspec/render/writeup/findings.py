@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterable, Iterator
 
-from regspec.basics.phrases import listed, rounded
+from regspec.basics.phrases import counted, listed, rounded
 from regspec.render import words
-from regspec.render.blocks import Block, blocks
+from regspec.render.blocks import Block, at_text, blocks
 from regspec.render.table import markdown_text as plain
 from regspec.render.writeup.apa import TESTS, fit_names, p_text, statistic
 from regspec.results import ORIGINAL, CheckResult, ClaimResult, FitResult, QuantityResult, Results, Test
@@ -29,7 +29,7 @@ def paragraphs(results: Results) -> list[Iterable[str]]:
         *(_across_fits(group, results) for group in shown),
         _answers(results),
         [f"In {fit_names([name])}: {plain(note)}" for name, fit in results.fits.items() for note in fit.notes],
-        map(_claim, results.claims),
+        (sentence for claim in results.claims for sentence in _claim(claim, results)),
     ]
 
 
@@ -49,7 +49,7 @@ def _interval(one: QuantityResult, block: Block, results: Results) -> str:
     )
     limits = (
         f", {words.level(results)} CI [{low}, {high}]"
-        if math.isfinite(one.low)
+        if not math.isnan(one.low)
         else f", {p_text(one.p)}"
         if math.isfinite(one.p)
         else ""
@@ -65,43 +65,58 @@ def _estimate(block: Block, results: Results) -> str:
         else ", " + statistic("t" if math.isfinite(one.df) else "z", Test(one.statistic, one.df, p=one.p))
     )
     reading = f"; that is, {plain(block.reading)}" * bool(block.reading)
-    return f"For {plain(block.column)}, {_interval(one, block, results)}{test}{reading}."
+    at = f" ({plain(block.at)})" if block.at else ""
+    return f"For {plain(block.column)}{at}, {_interval(one, block, results)}{test}{reading}."
 
 
 def _check(name: str, result: CheckResult, fit: FitResult) -> str:
     if result.verdict == "not_assessed":
         return f"On {name}: {plain(result.statement.rstrip('.'))}." if result.statement else ""
-    found = {test: values for test, values in result.tests.items() if math.isfinite(values.p)}
-    tests = {test: f"{TESTS[test][0]}, {statistic(TESTS[test][1], values)}" for test, values in found.items()}
     if name == "collinearity":
         return _collinearity(result, fit)
+    computed = {test: values for test, values in result.tests.items() if math.isfinite(values.p)}
+    tests = {test: f"{TESTS[test][0]}, {statistic(TESTS[test][1], values)}" for test, values in computed.items()}
     if name == "influence":
-        worst, extreme = (plain(result.flagged[kind][0]) for kind in ("shift", "outlier"))
-        moved = (
-            f"The most influential case ({worst}) moved an estimate by "
-            f"{rounded(result.sizes['largest_shift'], 2)} standard errors"
-        )
-        return f"{moved}, and case {extreme} had the largest studentised residual ({tests['bonferroni']})."
-    assumption = _ASSUMPTIONS.get(name, name)
-    if "overdispersion" in tests:
-        assumption = "the model's variance"
-    elif name == "normality" and fit.scaling and fit.scaling.link:
-        assumption = "normality of the quantile residuals"
+        return _influence(result, tests)
+    assumption = _assumption(name, result, fit)
+    if result.decided_by not in tests:
+        return f"On {assumption}: {plain(result.reason)}."
+    against = {
+        test: text for test, text in tests.items() if computed[test].p < result.alpha or test == result.decided_by
+    }
     if result.verdict != "ok":
-        return (
-            f"There was evidence against {assumption} ({'; '.join(tests.values())})"
-            + ", but the departure was small" * (result.verdict == "minor")
-            + "."
-        )
-    dissent = [test for test in list(tests)[1:] if found[test].p < result.alpha]
-    agreeing, against = (
-        "; ".join(tests[test] for test in tests if (test in dissent) == wanted) for wanted in (False, True)
-    )
-    if dissent:
-        return (
-            f"The deciding test gave no evidence against {assumption} ({agreeing}), although another did ({against})."
-        )
+        small = ", but the departure was too small to matter" if result.verdict == "minor" else ""
+        return f"There was evidence against {assumption} ({'; '.join(against.values())}){small}."
+    dissenting = "; ".join(text for test, text in tests.items() if computed[test].p < result.alpha)
+    agreeing = "; ".join(text for test, text in tests.items() if computed[test].p >= result.alpha)
+    if not agreeing:
+        return f"The evidence against {assumption} ({dissenting}) did not hold up under closer tests."
+    if dissenting:
+        although = f"although another did ({dissenting})"
+        return f"The deciding test gave no evidence against {assumption} ({agreeing}), {although}."
     return f"There was no evidence against {assumption} ({agreeing})."
+
+
+def _assumption(name: str, result: CheckResult, fit: FitResult) -> str:
+    if "overdispersion" in result.tests:
+        return "the model's variance"
+    if name == "normality" and fit.scaling and fit.scaling.link:
+        return "normality of the quantile residuals"
+    return _ASSUMPTIONS.get(name, name)
+
+
+def _influence(result: CheckResult, tests: dict[str, str]) -> str:
+    worst, extreme = (plain(result.flagged[kind][0]) for kind in ("shift", "outlier"))
+    shift = rounded(result.sizes["largest_shift"], 2)
+    said = (
+        f"The most influential case ({worst}) moved an estimate of interest by {shift} standard errors, and case "
+        f"{extreme} had the largest studentised residual ({tests['bonferroni']})."
+    )
+    for kind, who in (("group", "A group of outliers (cases {})"), ("cluster", "One cluster ({})")):
+        if kind in result.flagged:
+            shift = rounded(result.sizes[f"{kind}_shift"], 2)
+            said += f" {who.format(plain(listed(result.flagged[kind])))} moved one by {shift} standard errors."
+    return said
 
 
 def _collinearity(result: CheckResult, fit: FitResult) -> str:
@@ -124,7 +139,8 @@ def _across_fits(group: list[Block], results: Results) -> Iterator[str]:
     for block in group:
         if others := {name: one for name, one in block.rows.items() if name != ORIGINAL}:
             each = "; ".join(f"in *{plain(name)}*, {_interval(one, block, results)}" for name, one in others.items())
-            units = f" ({plain(block.units)})" * bool(block.units)
+            qualifier = ", ".join(filter(None, [block.at, block.units]))
+            units = f" ({plain(qualifier)})" if qualifier else ""
             yield f"The other fits gave these results for {plain(block.column)}{units}: {each}."
         for name, one in block.rows.items():
             if (lies := words.side(one)) is not None and (ORIGINAL in block.rows or block.rescaled):
@@ -140,34 +156,44 @@ def _across_fits(group: list[Block], results: Results) -> Iterator[str]:
 
 
 def _answers(results: Results) -> Iterator[str]:
-    for check in results.fits[ORIGINAL].answers:
+    original = results.fits[ORIGINAL]
+    for check in (check for check, found in original.checks.items() if found.verdict == "problem"):
         fixed, allowed = words.answering(check, ORIGINAL, results).values()
-        parts = [f"was no longer flagged in {fit_names(fixed)}"] * bool(fixed)
-        parts += [f"was allowed for in {fit_names(allowed)}"] * bool(allowed)
-        outcome = " and ".join(parts) or "was not addressed by any fit"
+        parts = [f"was no longer flagged in {fit_names(fixed)}"] if fixed else []
+        parts += [f"was allowed for in {fit_names(allowed)}"] if allowed else []
+        outcome = " and ".join(parts) or "was not resolved by any fit"
         yield f"The problem with {_ASSUMPTIONS.get(check, check)} {outcome}."
     for name, fit in results.fits.items():
-        checks = words.new_problems(name, results) if fit.base else list(fit.answers)
+        own = [check for check, found in fit.checks.items() if found.verdict == "problem" and check not in fit.unmet]
+        checks = [check for check in own if check in words.new_problems(name, results)] if fit.base else own
         if checks and name != ORIGINAL:
-            own = listed(_ASSUMPTIONS.get(check, check) for check in checks)
-            yield f"The fit {fit_names([name])} had a problem of its own with {own}."
+            problems = listed(_ASSUMPTIONS.get(check, check) for check in checks)
+            yield f"The fit {fit_names([name])} had a problem of its own with {problems}."
+        yield from (f"In {fit_names([name])}, {plain(reason)}." for reason in fit.unmet.values())
+    if any(fit.answers for fit in results.fits.values()):
+        clear = words.clear_fits(results)
+        yield f"No problem was left unresolved in {fit_names(clear)}." if clear else "No fit resolved every problem."
 
 
-def _claim(claim: ClaimResult) -> str:
+def _claim(claim: ClaimResult, results: Results) -> Iterator[str]:
     if not claim.tested_in:
-        return f"The claim {plain(claim.claim)} could not be tested."
+        yield f"The claim {plain(claim.claim)} could not be tested."
+        return
+    at = at_text(results.fits[claim.tested_in[0]], claim.column)
+    subject = f"The claim {plain(claim.claim)}" + (f", {plain(at)}," if at else "")
     if not claim.holds:
-        return f"The claim {plain(claim.claim)} was not supported in {fit_names(claim.fails_in)}."
+        yield f"{subject} was not supported in {fit_names(claim.fails_in)}."
+        return
     tested = {1: "the one fit", 2: "both fits"}.get(len(claim.tested_in), f"all {len(claim.tested_in)} fits")
-    found, fragility = (
-        f"The claim {plain(claim.claim)} was supported in {tested} in which it was tested.",
-        claim.fragility,
-    )
-    if fragility and fragility.ids:
-        removal = f"removing {len(fragility.ids)} of the {fragility.n:,} cases"
-        return f"{found} In {fit_names([str(fragility.fit)])}, {removal} was enough to overturn it."
-    return (
-        f"{found} A greedy search found no set of up to {fragility.cap} cases whose removal overturned it."
-        if fragility
-        else found
-    )
+    but = ", although no such fit resolved every problem" if words.claim_caveat(claim) else ""
+    yield f"{subject} was supported in {tested} in which it was tested{but}."
+    if claim.failed:
+        yield f"It could not be tested in {fit_names(claim.failed)}, which could not be computed."
+    for one in filter(None, (claim.fragility, claim.cluster_fragility)):
+        unit = f"{plain(one.by)} cluster" if one.by else "case"
+        if one.ids:
+            removal = f"removing {len(one.ids)} of the {counted(one.n or 0, unit)}"
+            yield f"In {fit_names([str(one.fit)])}, {removal} was enough to overturn it."
+        else:
+            search = f"A greedy search of {fit_names(one.searched)}"
+            yield f"{search} found no set of up to {counted(one.cap, unit)} whose removal overturned it."

@@ -1,0 +1,52 @@
+"""Do the rows that an estimate relies on vary as much as its classical error assumes?
+
+This is White's idea, aimed at one estimate at a time. It finds a noisy group or a bow tie that no trend in the fitted
+values would show, and it ignores a pattern that leaves the errors right.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from regspec.checks.grading import TOO_NARROW, TOO_WIDE, ratio_test
+from regspec.fits.fitted import Fitted
+from regspec.results import NAN, Test
+
+# Errors that are too large mislead nobody, so they need clearer evidence.
+_STRICTER = 10
+
+
+@dataclass(frozen=True)
+class ErrorRatio:
+    label: str = ""
+    # The robust standard error over the classical one.
+    size: float = NAN
+    tests: dict[str, Test] = field(default_factory=dict)
+    matters: bool = False
+
+
+def error_ratio(fit: Fitted, alpha: float) -> ErrorRatio:
+    if not fit.judged:
+        return ErrorRatio()
+    reliance, solution, hat = fit.reliance, fit.solution, fit.solution.basis.hat
+    squares, sampled = reliance.errors**2, fit.regression.weight_type == "sampling"
+    if sampled:
+        squares = fit.unscaled.solution.scores**2 / np.where(hat == 1, 1, 1 - hat)
+    means = reliance.mean_of(squares) if sampled else reliance.mean_square
+    if solution.known_scale and solution.noise:
+        ratios, noise = means, reliance.concentration * reliance.mean_of(solution.noise())
+    else:
+        level = squares[hat < 1].mean()
+        ratios, noise = means / level, max(squares[hat < 1].var() / level**2, 1) * (reliance.concentration - 1 / fit.n)
+    # With no spread in the weights, the ratio is 1 whatever the residuals are.
+    df = np.where((noise > 1e-9 / fit.n) & ~np.isnan(reliance.by_case.se), 2 / noise, np.nan)
+    # A sandwich also counts how a robust fit's bread changes with the spread.
+    has_classical = "sandwich" in fit.traits.inference and not sampled and "variance" not in fit.regression.resists
+    sizes = reliance.by_case.se / reliance.model_se if has_classical else np.sqrt(ratios)
+    (high, above), (low, below) = ratio_test(ratios, df), ratio_test(ratios, df, lower=True)
+    if np.isnan(above.p):
+        return ErrorRatio()
+    too_narrow = bool(above.p < alpha / 2 and sizes[high] > TOO_NARROW)
+    if not too_narrow and below.p < alpha / _STRICTER and sizes[low] < 1 / TOO_WIDE:
+        return ErrorRatio(fit.judged[low], float(sizes[low]), {"variance_ratio": below}, True)
+    return ErrorRatio(fit.judged[high], float(sizes[high]), {"variance_ratio": above}, too_narrow)

@@ -1,0 +1,41 @@
+"""Columns that the file already has as the square, the cube or the product of others."""
+
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from regspec.basics.tree import Expr, Name
+from regspec.model.regression import Regression
+
+_MOST_COLUMNS, _ROWS_COMPARED = 60, 200
+
+
+def ready_made(regression: Regression) -> dict[Expr, tuple[Expr, ...]]:
+    """For each such predictor, its factors. It may be rescaled, as in age²/100, and rounded to single precision."""
+    names = [
+        name
+        for name in regression.terms.variables
+        if isinstance(name, Name) and regression.variables[name].kind in ("number", "logical")
+    ]
+    if not 1 < len(names) <= _MOST_COLUMNS or len(regression.rows) < 8:
+        return {}
+    rows = regression.rows[:: len(regression.rows) // _ROWS_COMPARED + 1]
+    values = np.array([regression.variables[name].values[rows] for name in names])
+    values /= np.fmax(np.abs(values).max(axis=1, keepdims=True), 1e-300)
+    recipes = [*combinations_with_replacement(range(len(names)), 2), *((one,) * 3 for one in range(len(names)))]
+    products = np.array([values[list(recipe)].prod(axis=0) for recipe in recipes])
+    values, products = (one / np.linalg.norm(one, axis=1, keepdims=True) for one in (values, products))
+    made: dict[Expr, tuple[Expr, ...]] = {}
+    for column, recipe in np.argwhere(np.abs(values @ products.T) > 1 - 1e-12):
+        factors = tuple(names[one] for one in recipes[recipe])
+        if names[column] not in factors and _holds(regression, names[column], factors):
+            made.setdefault(names[column], factors)
+    return made
+
+
+def _holds(regression: Regression, name: Expr, factors: tuple[Expr, ...]) -> bool:
+    """In every row, since rare dummies can agree by chance in a few."""
+    column, *parts = (regression.pick(regression.variables[one].values) for one in (name, *factors))
+    product = np.prod(parts, axis=0)
+    copies = any(np.array_equal(column, part) for part in parts)
+    return not copies and np.allclose(column, product * (column @ product) / (product @ product), rtol=1e-5, atol=0)

@@ -1,0 +1,43 @@
+"""A fit with all that is needed to judge it."""
+
+from dataclasses import dataclass
+
+from regspec.checks.grading import Finding
+from regspec.fits.analysis import Fit
+from regspec.fits.fitted import Fitted
+from regspec.options.checks import Check
+from regspec.options.remedy import Remedy
+from regspec.options.traits import Lineage
+from regspec.results import QuantityResult
+
+
+@dataclass(frozen=True)
+class Assessed:
+    name: str
+    fit: Fit
+    # None for a model.
+    remedy: Remedy | None
+    base: "Assessed | None"
+    lineage: Lineage
+    options: dict[str, Check]
+    # Its base's, if it has no residuals of its own.
+    findings: dict[str, Finding]
+    rows: dict[str, QuantityResult]
+    confidence: float
+
+    @property
+    def fitted(self) -> Fitted:
+        return self.fit.fitted
+
+    @property
+    def chain(self) -> list["Assessed"]:
+        """From its model to itself."""
+        return [*self.base.chain, self] if self.base else [self]
+
+    @property
+    def problems(self) -> list[str]:
+        return [check for check, finding in self.findings.items() if finding.is_problem]
+
+    @property
+    def gives_intervals(self) -> bool:
+        return self.fit.plan.method.uncertainty.kind != "permutation"

@@ -1,0 +1,47 @@
+"""Outliers that hide each other. Together they pull the fit to themselves, so none stands out when left out alone."""
+
+import numpy as np
+from scipy import special
+
+from regspec.basics.arrays import Floats, Indices, Mask, largest
+from regspec.numerics.reliance import Reliance
+from regspec.numerics.solution import Solution
+
+_MOST_SET_ASIDE, _MOST_DIRECTIONS, _MANY_ROWS = 2000, 4, 20_000
+
+
+def masked(reliance: Reliance, alpha: float) -> list[tuple[Indices, Floats]]:
+    """Each group that was found, and the estimates less those without it.
+
+    The quarter of the rows that are farthest out are set aside, by their leverage and then on each side of each
+    estimate. Those that the rest cannot predict are a group, if they are most of the rows that are so far out.
+    """
+    solution, n = reliance.solution, len(reliance.solution.scores)
+    count = int(min(n // 4, _MOST_SET_ASIDE, solution.df_residual - 8))
+    if count < 2:
+        return []
+    sides = reliance.loadings[: _MOST_DIRECTIONS if n <= _MANY_ROWS else 0] @ solution.basis.q.T
+    groups: list[tuple[Indices, Floats]] = []
+    for distance in (solution.basis.hat, *sides, *-sides):
+        far = largest(distance, count)
+        outlying, change = _unpredicted(solution, far, alpha)
+        if outlying.sum() > 1 and np.median(np.flatnonzero(outlying)) <= outlying.sum():
+            groups.append((np.sort(far[outlying]), reliance.loadings @ change))
+    return groups
+
+
+def _unpredicted(solution: Solution, far: Indices, alpha: float) -> tuple[Mask, Floats]:
+    """Rows are put back until all that stay out are outliers by Bonferroni's test."""
+    q, errors, out = solution.basis.q[far], solution.scores[far], np.ones(len(far), bool)
+    while True:
+        sizes, directions = np.linalg.eigh(np.eye(q.shape[1]) - q[out].T @ q[out])
+        # A row that alone informs some direction gets a huge leverage, and so is put back.
+        root = directions / np.sqrt(np.maximum(sizes, 1e-12))
+        pulled = np.where(sizes > 1e-9, errors[out] @ q[out] @ root, 0)
+        change, df = root @ pulled, solution.df_residual - out.sum()
+        squares = max(solution.deviance - errors[out] @ errors[out] - pulled @ pulled, 1e-16 * solution.deviance)
+        t = (errors + q @ change) / np.sqrt(squares / df * (1 + np.sum((q @ root) ** 2, axis=1)))
+        still = out & (np.abs(t) > -special.stdtrit(df, alpha / 2 / len(solution.scores)))
+        if (still == out).all() or not still.any():
+            return still, change
+        out = still

@@ -1,0 +1,182 @@
+"""How much some estimates rely on each row, and the errors that would allow for unequal or related rows.
+
+To first order an estimate is a weighted sum of the rows' scores. A fault in the residuals matters only so far as it
+lines up with those weights, and can be measured only so well as they are spread.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from regspec.basics.arrays import Floats, Indices, blocks, combined, group_sums
+from regspec.basics.lazy import cached
+from regspec.numerics import clusters, covariance
+from regspec.numerics.blind import BlindSpots
+from regspec.numerics.serial import persistence
+from regspec.numerics.solution import Solution
+
+# With no cluster's leverage above this, CR2's matrix powers change nothing that a verdict could see.
+_LITTLE_LEVERAGE = 0.05
+
+
+@dataclass(frozen=True)
+class Yardstick:
+    """Standard errors that allow for a fault, with the df that they deserve. NaN where they cannot be had."""
+
+    se: Floats
+    df: Floats
+
+
+@dataclass(frozen=True)
+class Reliance:
+    solution: Solution
+    # A row for each estimate, as a combination of the coefficients.
+    contrasts: Floats
+
+    @cached
+    def loadings(self) -> Floats:
+        return combined(self.contrasts, self.solution.bread)
+
+    @cached
+    def lengths(self) -> Floats:
+        lengths: Floats = np.linalg.norm(self.loadings, axis=1)
+        return lengths
+
+    @cached
+    def model_se(self) -> Floats:
+        se: Floats = np.linalg.norm(combined(self.contrasts, self.solution.root), axis=1)
+        return se
+
+    def weights(self, rows: Indices | slice = slice(None)) -> Floats:
+        """A row for each estimate. Over all of the fit's rows, the squares add up to 1."""
+        return self.loadings / self.lengths[:, None] @ self.solution.basis.q[rows].T
+
+    def _in_blocks(self) -> Iterator[tuple[slice, Floats]]:
+        for rows in blocks(len(self.solution.scores), min(len(self.loadings) + self.solution.basis.rank, 64), 1 << 16):
+            yield rows, self.weights(rows)
+
+    @cached
+    def errors(self) -> Floats:
+        """The scores, enlarged for what the fit took out of them."""
+        hat = self.solution.basis.hat
+        return self.solution.scores / np.sqrt(np.where(hat == 1, 1, 1 - hat))
+
+    def mean_of(self, values: Floats) -> Floats:
+        """For each estimate, the mean of a value of each row, weighted by that row's share of its variance."""
+        return np.asarray(sum(np.square(weights) @ values[rows] for rows, weights in self._in_blocks()))
+
+    @cached
+    def _sums(self) -> Floats:
+        sums = np.zeros((3, len(self.loadings)))
+        for rows, weights in self._in_blocks():
+            squares = np.square(weights)
+            sums += [squares @ np.square(self.errors[rows]), np.vecdot(squares, weights), np.vecdot(squares, squares)]
+        return sums
+
+    @property
+    def mean_square(self) -> Floats:
+        """`mean_of` the squared errors."""
+        return np.asarray(self._sums[0])
+
+    @property
+    def lopsidedness(self) -> Floats:
+        """An estimate's skewness is the errors' times this."""
+        return np.asarray(self._sums[1])
+
+    @property
+    def concentration(self) -> Floats:
+        """1 over the number of rows that an estimate in effect rests on. It scales the errors' kurtosis."""
+        return np.asarray(self._sums[2])
+
+    @cached
+    def skewness(self) -> Floats:
+        """Of each estimate, from each row's own part in it."""
+        cubes = [((weights * self.errors[rows]) ** 3).sum(axis=1) for rows, weights in self._in_blocks()]
+        skewness: Floats = np.sum(cubes, axis=0) / self.mean_square**1.5
+        return skewness
+
+    @cached
+    def by_case(self) -> Yardstick:
+        """HC2, with nearly Bell and McCaffrey's df."""
+        se = self.lengths * np.sqrt(self.mean_square)
+        withheld = BlindSpots.of(self.solution, None).withheld(self.contrasts, se)
+        return Yardstick(np.where(withheld, np.nan, se), np.fmax(1 / self.concentration - 1, 1))
+
+    @cached
+    def jackknife_se(self) -> Floats:
+        """HC3, in which each case's part is the change that leaving it out makes."""
+        hat = self.solution.basis.hat
+        return self.lengths * np.sqrt(self.mean_of(self.errors**2 / np.where(hat == 1, 1, 1 - hat)))
+
+    def by_time(self, order: Indices, lags: int) -> Yardstick:
+        """Newey and West's errors, whose df follow from the width of their window."""
+        se = covariance.newey_west(self.solution, order, lags).se(self.contrasts)
+        return Yardstick(se, np.full(len(se), 1.5 * len(order) / (lags + 1)))
+
+    def by_series(self, order: Indices, lags: int) -> Yardstick:
+        """The same, with what the window cuts off put back as if the series were AR(1)."""
+        rho = np.maximum(persistence(self.solution.scores, order) * persistence(self.weights(), order), 0)
+        steps, windowed = np.arange(1, lags + 1), self.by_time(order, lags)
+        captured = (1 + 2 * rho[:, None] ** steps @ (1 - steps / (lags + 1))) * (1 - rho) / (1 + rho)
+        # A wide window also loses what the fit took out of the residuals.
+        left = 1 - (lags + 1) / (len(order) + 1)
+        return Yardstick(windowed.se / np.sqrt(captured * left), np.minimum(windowed.df, self.by_case.df))
+
+
+@dataclass(frozen=True)
+class ClusterReliance:
+    """The arrays have a row for each cluster and a column for each estimate."""
+
+    rows: Reliance
+    groups: Indices
+    # As `clusters.clustered` takes it.
+    weighted: bool
+
+    @cached
+    def _sums(self) -> Floats:
+        weights, scores = self.rows.weights().T, self.rows.solution.scores[:, None]
+        return np.array([group_sums(values, self.groups) for values in (weights**2, weights, weights * scores)])
+
+    @property
+    def shares(self) -> Floats:
+        """Of the variance, if the rows are independent."""
+        return np.asarray(self._sums[0])
+
+    @property
+    def shared(self) -> Floats:
+        """The same, and on the same scale, if the rows of a cluster have one error."""
+        return np.asarray(self._sums[1] ** 2)
+
+    @property
+    def scores(self) -> Floats:
+        """Each cluster's part in the estimate, to first order."""
+        return np.asarray(self._sums[2] * self.rows.lengths)
+
+    def design_effect(self, icc: float) -> Floats:
+        """Moulton's factor on each variance."""
+        effect: Floats = 1 + icc * (self.shared.sum(axis=0) - 1)
+        return effect
+
+    def effective_count(self, icc: float) -> Floats:
+        """The number of equal clusters that would inform each estimate as evenly (Carter and others 2017)."""
+        parts = (1 - icc) * self.shares + icc * self.shared
+        count: Floats = parts.sum(axis=0) ** 2 / np.sum(parts**2, axis=0)
+        return count
+
+    @cached
+    def yardstick(self) -> Yardstick:
+        """CR2."""
+        solution, contrasts = self.rows.solution, self.rows.contrasts
+        if np.bincount(self.groups, solution.basis.hat).max() < _LITTLE_LEVERAGE:
+            return Yardstick(np.sqrt(np.sum(self.scores**2 / (1 - self.shares), axis=0)), self.effective_count(0) - 1)
+        cr2 = clusters.clustered(solution, self.groups, "CR2", self.weighted)
+        return Yardstick(cr2.se(contrasts), cr2.df(contrasts))
+
+    def change_without(self, group: int) -> Floats:
+        """The estimates less those without one cluster."""
+        members, solution = self.groups == group, self.rows.solution
+        q = solution.basis.q[members]
+        moved = np.linalg.pinv(np.eye(q.shape[1]) - q.T @ q, 1e-9, hermitian=True) @ (solution.scores[members] @ q)
+        change: Floats = self.rows.loadings @ moved
+        return change
