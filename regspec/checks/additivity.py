@@ -108,8 +108,10 @@ def _verdict(
         if detected or (joint.p < options.alpha <= tests["robust_interactions"].p):
             decided_by = "robust_interactions"
     result, cited = replace(result, tests=tests, decided_by=decided_by), cite(decided_by, tests[decided_by])
+    # An interaction that biases no estimate only leaves the account incomplete, so it needs clearer evidence.
+    large = [pair for pair in detected if missed_share(joint)[1] or missed_share(each[pair])[1]]
     harmful = [
-        pair for pair in detected if missed_share(joint)[1] or missed_share(each[pair])[1] or missed[pair].shift > BIAS
+        pair for pair in detected if missed[pair].shift > BIAS or (pair in large and chances[pair] < options.alpha / 2)
     ]
     if not (harmful or (detected and joint.p < options.alpha)):
         decided_by = decided_by if tests[decided_by].p >= options.alpha else "interactions"

@@ -14,7 +14,6 @@ from regspec.inference.plan import Grouping
 from regspec.numerics import serial
 from regspec.numerics.added import added, chi_squared
 from regspec.numerics.clusters import intraclass
-from regspec.numerics.covariance import usual_lags
 from regspec.numerics.reliance import Yardstick
 from regspec.options.checks import Independence
 from regspec.results import CheckResult
@@ -115,8 +114,10 @@ def _serial(options: Independence, fit: Fitted, groups: Indices | None) -> Findi
     textbook = Finding(CheckResult(verdict, reason, tests, sizes={"autocorrelation": rho}, decided_by=first))
     if groups is not None or not fit.judged or fit.n < 20:
         return textbook
-    # Twice the usual window, to reach slow drifts and seasons that the first lag misses.
-    yardstick = fit.reliance.by_time(np.argsort(times, kind="stable"), 2 * usual_lags(fit.n))
+    # Every lag counts here, which reaches the seasons that the first lag misses.
+    own, products = fit.reliance.carried(np.argsort(times, kind="stable"))
+    effects = np.maximum(1 + 2 * products.sum(axis=1), 0)
+    yardstick = Yardstick(fit.reliance.by_case.se * np.sqrt(effects), fit.n / 2 / np.sum(own**2, axis=1))
     return _worse(textbook, _ratio(fit, yardstick, "serial_ratio", options.alpha / 2, f"rows near in {name} are alike"))
 
 

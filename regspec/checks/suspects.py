@@ -54,9 +54,9 @@ def single_cases(fit: Fitted, rows: Indices, alpha: float, own_se: Floats | None
     if own_se is not None:
         changes = combined(reliance.contrasts, cases.dfbeta) / own_se[:, None]
         shifts = np.where(np.isnan(changes), shifts, changes / np.sqrt(np.maximum(1 - changes**2, 0.01)))
-    # Bonferroni's test, with alpha shared out by how much the estimates rely on each case.
+    # Bonferroni's test, with half of alpha shared out by how much the estimates rely on each case.
     shares = np.maximum(np.mean(reliance.weights(rows) ** 2, axis=0), 1 / fit.n)
-    discrepant = outlier_p(fit, fit.unscaled.at(rows).rstudent) < alpha * shares
+    discrepant = outlier_p(fit, fit.unscaled.at(rows).rstudent) < alpha / 2 * shares
     suspects = [_suspect("case", rows[[one]], fit, shifts[:, one], bool(discrepant[one])) for one in range(len(rows))]
     return suspects if own_se is None else [replace(one, bar=_ROBUST_SHIFT) for one in suspects]
 

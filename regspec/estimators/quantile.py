@@ -1,6 +1,5 @@
 """Regression for the median or another quantile."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -46,7 +45,7 @@ class QuantileEstimator(Estimator):
         call = f'quantreg::rq({r.outcome} ~ {r.terms}, tau = {exact(self.tau)}, {r.arguments}, method = "fn")'
         return RCall(call, 'summary({}, se = "ker", covariance = TRUE)$cov')
 
-    def unmet(self, regression: Regression, problems: Collection[str]) -> dict[str, str]:
+    def unmet(self, regression: Regression) -> dict[str, str]:
         """Its errors, and a bootstrap's too, take the outcome to have a smooth density around the quantile."""
         solution, n = regression.solution, len(regression.rows)
         noise = np.sqrt(self.tau * (1 - self.tau) / n)

@@ -1,6 +1,5 @@
 """M-estimates, which give large residuals less weight."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +10,7 @@ from regspec.model.estimator import Estimator, Refits, Scale
 from regspec.model.r_call import RCall, RWriter
 from regspec.model.regression import Regression, Revise
 from regspec.numerics import robust
+from regspec.numerics.added import f_test
 from regspec.numerics.mm import MmEstimate
 from regspec.numerics.solution import Solution
 from regspec.options.estimators import RobustRegression
@@ -39,13 +39,17 @@ class RobustEstimator(Estimator):
         """An MM-estimate's own errors are a sandwich."""
         return (*self.traits.resists, "variance") if self.loss == "mm" else self.traits.resists
 
-    def unmet(self, regression: Regression, problems: Collection[str]) -> dict[str, str]:
-        low, middle, high = np.quantile(regression.solution.residual, [0.125, 0.5, 0.875])
-        skew = (high + low - 2 * middle) / (high - low)
-        if "variance" in problems and abs(skew) > 0.1 + 2 / np.sqrt(len(regression.rows)):
-            return {
-                "variance": "with errors that are both skewed and unequal, it estimates neither a mean nor a median"
-            }
+    def unmet(self, regression: Regression) -> dict[str, str]:
+        """Skew moves it off the mean by a share of the spread, so its slopes are the mean's only if that is even."""
+        residuals, basis, n = self.residuals(regression), regression.solution.basis, len(regression.rows)
+        low, middle, high = np.quantile(residuals, [0.125, 0.5, 0.875])
+        if abs(high + low - 2 * middle) <= (0.05 + 2 / np.sqrt(n)) * (high - low):
+            return {}
+        sizes = np.minimum(np.abs(residuals - middle), high - low)
+        sizes -= sizes.mean()
+        explained = float(np.sum((sizes @ basis.q) ** 2))
+        if f_test(explained, basis.rank - basis.intercept, float(sizes @ sizes) - explained, n - basis.rank).p < 0.01:
+            return {"variance": "its errors are both skewed and unequal, so it estimates neither a mean nor a median"}
         return {}
 
     def predict(self, regression: Regression, beta: Floats, rows: Scope) -> Floats:

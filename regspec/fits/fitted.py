@@ -164,7 +164,10 @@ class Fitted:
         unit = np.eye(len(solution.estimates))
         reliance = Reliance(solution, unit)
         if self.time_order is None:
-            return replace(heteroscedastic(solution, "HC3"), freedom=np.minimum(reliance.by_case.df, solution.df))
+            return replace(
+                heteroscedastic(solution, "HC3"),
+                freedom=min(1 / np.mean(1 / reliance.by_case.df), solution.df_residual),
+            )
         windowed = newey_west(solution, self.time_order, usual_lags(self.n))
         whole = reliance.by_series(self.time_order, usual_lags(self.n))
         return Covariance(windowed.root * (whole.se / windowed.se(unit))[:, None], whole.df)

@@ -35,7 +35,7 @@ def unmet(one: Assessed) -> dict[str, str]:
     regression = one.fitted.regression
     if not one.gives_intervals or not one.fitted.judged or regression.solution.exact:
         return {}
-    failures = [*regression.estimator.unmet(regression, one.problems).items(), *_selection(one), *_inference(one)]
+    failures = [*regression.estimator.unmet(regression).items(), *_selection(one), *_inference(one)]
     return {check: reason for check, reason in reversed(failures) if check in one.options}
 
 

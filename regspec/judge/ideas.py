@@ -4,16 +4,19 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from regspec.basics.arrays import Indices
 from regspec.basics.phrases import named
 from regspec.basics.tree import Expr, Number, Text, binary
 from regspec.data.factors import level_at
+from regspec.fits.fitted import Fitted
 from regspec.judge import reshaping
 from regspec.judge.assessed import Assessed
 from regspec.judge.idea import Idea
+from regspec.numerics.covariance import usual_lags
 from regspec.options import estimators, remedies
 from regspec.options.checks import Independence
 
-_MOST_EXCLUDED, _ROWS_FOR_BOOTSTRAP = 3, 2000
+_MOST_EXCLUDED, _MOST_IN_A_GROUP, _ROWS_FOR_BOOTSTRAP = 3, 40, 2000
 
 
 def _robust_errors(one: Assessed) -> Iterator[Idea]:
@@ -72,6 +75,9 @@ def _independence(one: Assessed) -> Iterator[Idea]:
     if options.order and not fit.regression.design.nuisance:
         why = "A model of how each error follows from the last copes with a correlation that reaches far."
         yield Idea(why, "ar1", estimators.Gls, {"order": options.order} | ({"cluster": cluster} if cluster else {}))
+        if not cluster:
+            why = "The correlation reaches past the usual lags of Newey-West errors."
+            yield Idea(why, "hac", remedies.RobustSe, {"order": options.order, "lags": 4 * usual_lags(fit.n)})
     elif cluster and not mixed:
         why = f"Random effects measure the spread from every {cluster.label}, assuming that it is the same for all."
         yield Idea(why, "grouped", estimators.Mixed, {"group": cluster})
@@ -115,9 +121,16 @@ def _influence(one: Assessed) -> Iterator[Idea]:
     if not fit.family and not np.isin(fit.regression.y, (0, 1)).all():
         why = "An MM-estimate follows the bulk of the rows, and gives no weight to wild ones, however far out."
         yield Idea(why, "resistant", estimators.RobustRegression, {"loss": "mm"})
-    if _MOST_EXCLUDED < len(ids) <= 0.1 * fit.n and len(ids) <= 20 and not exclusions:
+    if _MOST_EXCLUDED < len(ids) <= _MOST_IN_A_GROUP and not exclusions and _stand_apart(finding.rows, fit):
         yield without
     yield from _robust_errors(one)
+
+
+def _stand_apart(rows: Indices, fit: Fitted) -> bool:
+    """Whether a gap in the predictors parts them from the rest. Without one they are just the end of a curve."""
+    weights = fit.reliance.weights() * np.sqrt(fit.n)
+    own, rest = weights[:, rows], np.delete(weights, rows, axis=1)
+    return bool(np.maximum(own.min(axis=1) - rest.max(axis=1), rest.min(axis=1) - own.max(axis=1)).max() > 0.1)
 
 
 IDEAS: dict[str, Callable[[Assessed], Iterator[Idea]]] = {

@@ -9,6 +9,7 @@ from regspec.basics.phrases import listed
 from regspec.basics.tree import DOT, Call, Chain, Expr, Name, Number, binary
 from regspec.checks.additivity import pairs
 from regspec.checks.ladder import powered
+from regspec.fits.build import underlying
 from regspec.fits.fitted import Fitted
 from regspec.judge.assessed import Assessed
 from regspec.judge.idea import Idea
@@ -89,8 +90,13 @@ def by_magnitude(one: Assessed) -> Idea | None:
 def straightened(one: Assessed) -> Iterator[Idea]:
     fit, finding, spread = one.fitted, one.findings["linearity"], one.findings.get("variance")
     y, rescaled = fit.regression.y, _can_rescale(one.fitted) and one.fitted.regression.y.min() >= 0
-    for (name,) in finding.terms[:2]:
-        yield from _curves(name, finding.result.terms.get(name.label, {}).get("power", np.nan), fit)
+    for term in finding.terms[:2]:
+        if len(term) > 1:
+            yield _crossing(
+                f"{listed(name.label for name in term)} act together, which biases another slope.", term, fit
+            )
+        else:
+            yield from _curves(term[0], finding.result.terms.get(label(term), {}).get("power", np.nan), fit)
     if rescaled and spread and spread.is_problem and spread.result.sizes.get("trend", 0) > 0:
         why = "The spread grows with the fit too, and one change of the outcome's scale may mend both."
         yield Idea(why, "rescaled", Transform, {"outcome": "log" if y.min() > 0 else "sqrt"})
@@ -106,13 +112,13 @@ def straightened(one: Assessed) -> Iterator[Idea]:
 def _curves(name: Expr, power: float, fit: Fitted) -> Iterator[Idea]:
     """Each lets the slope change. For a focus variable, they are centred so that its slope stays the average one."""
     terms, sources = fit.regression.terms.terms, fit.sources((name,))
-    root = next((other for other in fit.main_effects if fit.sources((other,)) == sources), name)
+    root = next((underlying(other) for other in fit.main_effects if fit.sources((other,)) == sources), name)
     in_focus = (root,) in fit.focus
     if not np.isnan(power):
         why = f"Of the rungs of Tukey's ladder of powers, {powered(name, power)} is the straightest."
         yield _respecify(why, "straightened", [powered(name, power)], [name])
     related = [term for term in terms if fit.sources(term) == sources]
-    if len(related) < 3:
+    if len(related) < 3 and (root,) in terms:
         base = (
             _centred(root)
             if in_focus
@@ -128,12 +134,16 @@ def _curves(name: Expr, power: float, fit: Fitted) -> Iterator[Idea]:
         if in_focus:  # a smooth would leave it no coefficient, so that is the last resort
             return
     column = next(columns_in(root), root)
+    if root in fit.regression.estimator.smoothed():
+        return
     if fit.traits.linear:
         why = f"The bend in {root.label} is more than a power can follow, and a smooth finds its shape."
         yield Idea(why, "smooth", Gam, {"smooth": (column,)})
-    elif all(len(term) == 1 for term in related):
+    if all(len(term) == 1 for term in related):
         why = f"The bend in {root.label} is more than a power can follow, and a spline can take any shape."
-        yield _respecify(why, "spline", [Call("ns", (root, Number(5)))], [term[0] for term in related])
+        # Each spline has more knots than the terms that it replaces have columns.
+        df = 2 * sum(len(fit.regression.design.spans[term]) for term in related) + 4
+        yield _respecify(why, "spline", [Call("ns", (root, Number(df)))], [term[0] for term in related])
 
 
 def crossed(one: Assessed) -> Iterator[Idea]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -83,7 +83,7 @@ class Estimator(ABC):
         """The checks whose failure need not harm it, where an option adds to its traits'."""
         return self.traits.resists
 
-    def unmet(self, regression: Regression, problems: Collection[str]) -> dict[str, str]:
+    def unmet(self, regression: Regression) -> dict[str, str]:
         """Its own conditions that these data fail, each under the check that it bears on."""
         return {}
 

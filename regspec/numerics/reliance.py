@@ -13,11 +13,12 @@ from regspec.basics.arrays import Floats, Indices, blocks, combined, group_sums
 from regspec.basics.lazy import cached
 from regspec.numerics import clusters, covariance
 from regspec.numerics.blind import BlindSpots
-from regspec.numerics.serial import persistence
+from regspec.numerics.serial import correlogram, persistence
 from regspec.numerics.solution import Solution
 
 # With no cluster's leverage above this, CR2's matrix powers change nothing that a verdict could see.
 _LITTLE_LEVERAGE = 0.05
+_MOST_LAGS = 400
 
 
 @dataclass(frozen=True)
@@ -109,19 +110,30 @@ class Reliance:
         hat = self.solution.basis.hat
         return self.lengths * np.sqrt(self.mean_of(self.errors**2 / np.where(hat == 1, 1, 1 - hat)))
 
-    def by_time(self, order: Indices, lags: int) -> Yardstick:
-        """Newey and West's errors, whose df follow from the width of their window."""
-        se = covariance.newey_west(self.solution, order, lags).se(self.contrasts)
-        return Yardstick(se, np.full(len(se), 1.5 * len(order) / (lags + 1)))
+    def carried(self, order: Indices) -> tuple[Floats, Floats]:
+        """At each lag, the autocorrelation of each estimate's weights, and that times the scores'.
+
+        The product is the autocorrelation of the rows' parts in the estimate, with far less noise than their own.
+        """
+        lags = min(len(order) // 4, _MOST_LAGS)
+        own = np.array([correlogram(weights[order], lags) for weights in self.weights()]).reshape(-1, lags)
+        return own, own * correlogram(self.solution.scores[order], lags)
 
     def by_series(self, order: Indices, lags: int) -> Yardstick:
-        """The same, with what the window cuts off put back as if the series were AR(1)."""
+        """Newey and West's errors, with what their window cuts off put back."""
+        n, steps = len(order), np.arange(1, lags + 1)
+        window = 1 - steps / (lags + 1)
+        # Sample autocorrelations understate a slow drift, which AR(1) extends. AR(1) misses seasons, which they show.
         rho = np.maximum(persistence(self.solution.scores, order) * persistence(self.weights(), order), 0)
-        steps, windowed = np.arange(1, lags + 1), self.by_time(order, lags)
-        captured = (1 + 2 * rho[:, None] ** steps @ (1 - steps / (lags + 1))) * (1 - rho) / (1 + rho)
+        of_drift = (1 + 2 * rho[:, None] ** steps @ window) * (1 - rho) / (1 + rho)
+        products = self.carried(order)[1]
+        of_sample = (1 + 2 * products[:, :lags] @ window[: products.shape[1]]) / np.maximum(
+            1 + 2 * products.sum(axis=1), 0.01
+        )
         # A wide window also loses what the fit took out of the residuals.
-        left = 1 - (lags + 1) / (len(order) + 1)
-        return Yardstick(windowed.se / np.sqrt(captured * left), np.minimum(windowed.df, self.by_case.df))
+        captured = np.minimum(of_drift, np.abs(of_sample)) * (1 - (lags + 1) / (n + 1))
+        se = covariance.newey_west(self.solution, order, lags).se(self.contrasts)
+        return Yardstick(se / np.sqrt(captured), np.minimum(1.5 * n / (lags + 1), self.by_case.df))
 
 
 @dataclass(frozen=True)

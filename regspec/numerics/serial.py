@@ -52,3 +52,11 @@ def _chance_negative(weights: Floats) -> float:
     scaled = np.exp(np.arange(-35, 25, step))[:, None] * weights
     heights = np.sin(np.arctan(scaled).sum(axis=1) / 2) * np.exp(-np.log1p(scaled**2).sum(axis=1) / 4)
     return float(np.clip(0.5 - step * heights.sum() / np.pi, 0, 1))
+
+
+def correlogram(values: Floats, lags: int) -> Floats:
+    """The autocorrelations along the last axis, from lag 1."""
+    size = 1 << (values.shape[-1] + lags).bit_length()
+    sums = np.fft.irfft(np.abs(np.fft.rfft(values, size)) ** 2, size)
+    correlations: Floats = sums[..., 1 : lags + 1] / sums[..., :1]
+    return correlations

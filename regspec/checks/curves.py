@@ -1,0 +1,161 @@
+"""The columns that a model may lack, each with its classical test."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+from typing import Literal
+
+import numpy as np
+
+from regspec.basics.arrays import Floats, Indices
+from regspec.basics.tree import Expr
+from regspec.checks.residual_fit import standardised
+from regspec.data.column import Column
+from regspec.data.evaluate import Scope, evaluate
+from regspec.fits.build import underlying
+from regspec.fits.fitted import Fitted
+from regspec.language.formula import Term
+from regspec.numerics.added import added, chi_squared
+from regspec.numerics.solution import Solution
+from regspec.results import Test
+
+# The squares have alpha between them. The others are there for what those miss, and get smaller parts.
+_RESET_PENALTY, _OTHER_PENALTY = 2, 4
+# Steps and products are first screened on so many rows, spread over the data. Only the clearest is then tested.
+_ROWS_SCREENED, _WORTH_TESTING = 100_000, 0.05
+_STEPS, _ROWS_FOR_A_STEP, _MOST_MULTIPLIED = 10, 10, 50
+
+
+@dataclass(frozen=True)
+class Curve:
+    kind: Literal["reset", "square", "cube", "steps", "product"]
+    # The variables that it is made from. RESET has none.
+    term: Term
+    classical: Test
+    # The number of tests that share alpha with it.
+    among: float
+    # Its columns, and any that must be added before them.
+    columns: Callable[[], tuple[Floats, Floats | None]]
+
+
+def reset(fit: Fitted, solution: Solution) -> Curve:
+    regression, predictor = fit.regression, solution.predictor
+    if regression.estimator.grouping():  # its fitted values hold each group's effect, which is made from the residuals
+        predictor = regression.pick(regression.predict(Scope(regression.frame)))
+    z = standardised(predictor, centre=regression.terms.intercept)
+
+    def columns(rows: Indices | slice) -> Floats:
+        return np.column_stack([square := z[rows] ** 2, square * z[rows]])
+
+    test = Test() if fit.standard_fit is None else added(solution.basis, solution.scores, columns).f_test([0, 1])
+    return Curve("reset", (), test, _RESET_PENALTY, lambda: (columns(slice(None)), None))
+
+
+def numeric(fit: Fitted) -> list[Expr]:
+    regression = fit.regression
+    singles = (term[0] for term in regression.terms.terms if len(term) == 1)
+    return [name for name in singles if regression.variables[name].kind in ("number", "date")]
+
+
+class Powers:
+    """The square and the cube of each numeric term. Centring them leaves each slope an average one."""
+
+    def __init__(self, fit: Fitted, solution: Solution) -> None:
+        regression, self.solution, self.names = fit.regression, solution, numeric(fit)
+        self.columns, self.rows = [regression.variables[name].values for name in self.names], regression.subset
+        self.centres = np.array(
+            [regression.pick(one).mean() if regression.terms.intercept else 0 for one in self.columns]
+        )
+        some = regression.rows[:: fit.n // 1000 + 1]
+        self.units = np.array(
+            [np.abs(one[some] - centre).max() or 1 for one, centre in zip(self.columns, self.centres, strict=True)]
+        )
+
+    def _at(self, block: Indices | slice, which: slice = slice(None)) -> Floats:
+        rows = block if self.rows is None else self.rows[block]
+        values = (np.array([column[rows] for column in self.columns[which]]) - self.centres[which, None]) / self.units[
+            which, None
+        ]
+        squares = np.square(values)
+        return np.vstack([squares, squares * values]).T
+
+    def tests(self) -> tuple[dict[Expr, Test], dict[Expr, Test]]:
+        """The t test of adding each square, and the F test of then adding the cube, where those add anything."""
+        if not self.names:
+            return {}, {}
+        found, count = added(self.solution.basis, self.solution.scores, self._at), len(self.names)
+        squares = {name: found.t_test(index) for index, name in enumerate(self.names)}
+        cubes = {name: found.f_test([count + index], given=[index]) for index, name in enumerate(self.names)}
+        return _computed(squares), _computed(cubes)
+
+    def curves(self, squares: dict[Expr, Test], cubes: dict[Expr, Test]) -> Iterator[Curve]:
+        for name, t in squares.items():
+            yield Curve(
+                "square", (name,), Test(t.statistic**2, 1, t.df, t.p), len(squares), partial(self._columns, name, False)
+            )
+        for name, f in cubes.items():
+            yield Curve("cube", (name,), f, _OTHER_PENALTY * len(cubes), partial(self._columns, name, True))
+
+    def _columns(self, name: Expr, cube: bool) -> tuple[Floats, Floats | None]:
+        index = self.names.index(name)
+        both = self._at(slice(None), slice(index, index + 1))
+        return (both[:, 1:], both[:, :1]) if cube else (both[:, :1], None)
+
+
+def _computed(tests: dict[Expr, Test]) -> dict[Expr, Test]:
+    return {name: test for name, test in tests.items() if not math.isnan(test.p)}
+
+
+def _tested(kind: Literal["steps", "product"], term: Term, columns: Floats, among: int, solution: Solution) -> Curve:
+    test = added(solution.basis, solution.scores, lambda rows: columns[rows]).f_test(range(columns.shape[1]))
+    return Curve(kind, term, test, _OTHER_PENALTY * among, lambda: (columns, None))
+
+
+def _screened(fit: Fitted, solution: Solution) -> tuple[slice, Floats]:
+    rows = slice(None, None, fit.n // _ROWS_SCREENED + 1)
+    return rows, standardised(solution.scores[rows])
+
+
+def steps(fit: Fitted, solution: Solution) -> Iterator[Curve]:
+    """A mean for each tenth of a predictor finds a wave or a threshold, which no low power follows."""
+    count, (rows, scores) = min(_STEPS, fit.n // _ROWS_FOR_A_STEP), _screened(fit, solution)
+    variables = [*fit.regression.estimator.smoothed(), *map(underlying, fit.main_effects)]
+    names = {fit.sources((name,)): name for name in reversed(variables)}.values()
+    columns = {name: one.values for name in names if not (one := _column(name, fit)).categorical}
+    chances, cuts = {}, {}
+    for name, values in columns.items() if count > 3 else ():
+        cuts[name] = np.unique(np.quantile(values[:: fit.n // 2000 + 1], np.arange(1, count) / count, method="lower"))
+        bins = np.searchsorted(cuts[name], values[rows])
+        sizes = np.bincount(bins)
+        chances[name] = chi_squared(
+            np.sum(np.bincount(bins, scores) ** 2 / np.maximum(sizes, 1)), len(cuts[name]) - 1
+        ).p
+    if likely := [name for name in chances if chances[name] < _WORTH_TESTING]:
+        name = min(likely, key=chances.__getitem__)
+        bins = np.searchsorted(cuts[name], columns[name])
+        yield _tested("steps", (name,), np.eye(bins.max() + 1)[bins, 1:], len(chances), solution)
+
+
+def _column(name: Expr, fit: Fitted) -> Column:
+    return fit.variable(name) if name in fit.regression.variables else evaluate(name, fit.frame)
+
+
+def products(fit: Fitted, solution: Solution) -> Iterator[Curve]:
+    """Two predictors that act together can confound a third. Those of a declared focus are additivity's business."""
+    design, (rows, scores) = fit.regression.design, _screened(fit, solution)
+    controls = [term for term in design.spans if len(term) == len(design.spans[term]) == 1]
+    controls = [term for term in controls if not (fit.question.declared and term in fit.focus)][:_MOST_MULTIPLIED]
+    if len(controls) < 2 or len(design.spans) < 3:
+        return
+    z = standardised(np.hstack([design.block(term)[rows] for term in controls]))
+    sizes = np.nan_to_num((z.T @ (z * scores[:, None])) ** 2 / (np.square(z).T @ np.square(z)))
+    pairs = {
+        (*controls[a], *controls[b]): sizes[a, b]
+        for a, b in combinations(range(len(controls)), 2)
+        if not fit.sources(controls[a]) & fit.sources(controls[b])
+    }
+    if pairs and chi_squared(pairs[term := max(pairs, key=pairs.__getitem__)], 1).p * len(pairs) < _WORTH_TESTING:
+        first, second = (standardised(design.block((name,))) for name in term)
+        yield _tested("product", term, first * second, len(pairs), solution)
