@@ -49,11 +49,12 @@ def run_all(
 
 
 def _together(findings: dict[str, Finding]) -> dict[str, Finding]:
-    curve, spread = findings.get("linearity"), findings.get("variance")
-    if curve and spread and curve.is_problem and spread.is_problem and spread.result.sizes.get("trend", 0) > 0:
-        findings["linearity"] = curve.saying(
-            f"{curve.result.reason}; the spread grows too, so the outcome's scale may be at fault"
-        )
+    curve, spread, wild = (findings.get(check) for check in ("linearity", "variance", "influence"))
+    if curve and curve.is_problem and wild and wild.is_problem:
+        findings["linearity"] = curve.saying(f"{curve.result.reason}; but see to influence first")
+    elif curve and spread and curve.is_problem and spread.is_problem and spread.result.sizes.get("trend", 0) > 0:
+        also = "the spread grows too, so the outcome's scale may be at fault"
+        findings["linearity"] = curve.saying(f"{curve.result.reason}; {also}")
     return findings
 
 

@@ -39,6 +39,10 @@ class Curve:
     # Its columns, and any that must be added before them.
     columns: Callable[[], tuple[Floats, Floats | None]]
 
+    def redefines(self, term: Term, fit: Fitted) -> bool:
+        """Whether adding it would change what the term's coefficient means, so that a shift there is no bias."""
+        return self.kind in ("cube", "steps") and bool(fit.sources(self.term) & fit.sources(term))
+
 
 def reset(fit: Fitted, solution: Solution) -> Curve:
     regression, predictor = fit.regression, solution.predictor
@@ -50,7 +54,14 @@ def reset(fit: Fitted, solution: Solution) -> Curve:
         return np.column_stack([square := z[rows] ** 2, square * z[rows]])
 
     test = Test() if fit.standard_fit is None else added(solution.basis, solution.scores, columns).f_test([0, 1])
-    return Curve("reset", (), test, _RESET_PENALTY, lambda: (columns(slice(None)), None))
+
+    def with_no_slope() -> tuple[Floats, None]:
+        """Less 3z, the cube has no average slope, so any shift that it causes is a bias."""
+        both = columns(slice(None))
+        both[:, 1] -= 3 * z * regression.terms.intercept
+        return both, None
+
+    return Curve("reset", (), test, _RESET_PENALTY, with_no_slope)
 
 
 def numeric(fit: Fitted) -> list[Expr]:

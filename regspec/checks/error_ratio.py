@@ -41,8 +41,7 @@ def error_ratio(fit: Fitted, alpha: float) -> ErrorRatio:
     # With no spread in the weights, the ratio is 1 whatever the residuals are.
     df = np.where((noise > 1e-9 / fit.n) & ~np.isnan(reliance.by_case.se), 2 / noise, np.nan)
     # A sandwich also counts how a robust fit's bread changes with the spread.
-    has_classical = "sandwich" in fit.traits.inference and not sampled and "variance" not in fit.regression.resists
-    sizes = reliance.by_case.se / reliance.model_se if has_classical else np.sqrt(ratios)
+    sizes = reliance.by_case.se / reliance.model_se if _has_classical_errors(fit) else np.sqrt(ratios)
     (high, above), (low, below) = ratio_test(ratios, df), ratio_test(ratios, df, lower=True)
     if np.isnan(above.p):
         return ErrorRatio()
@@ -50,3 +49,22 @@ def error_ratio(fit: Fitted, alpha: float) -> ErrorRatio:
     if not too_narrow and below.p < alpha / _STRICTER and sizes[low] < 1 / TOO_WIDE:
         return ErrorRatio(fit.judged[low], float(sizes[low]), {"variance_ratio": below}, True)
     return ErrorRatio(fit.judged[high], float(sizes[high]), {"variance_ratio": above}, too_narrow)
+
+
+def _has_classical_errors(fit: Fitted) -> bool:
+    """Whether its own errors and a sandwich estimate the same thing when the spread is even."""
+    regression = fit.regression
+    return (
+        "sandwich" in fit.traits.inference
+        and regression.weight_type != "sampling"
+        and "variance" not in regression.resists
+    )
+
+
+def farthest_from_hc3(fit: Fitted) -> ErrorRatio:
+    """With no test, for when another has already shown that the spread is unequal."""
+    if not fit.judged or not _has_classical_errors(fit):
+        return ErrorRatio()
+    sizes = np.where(np.isnan(fit.reliance.by_case.se), 1, fit.reliance.jackknife_se / fit.reliance.model_se)
+    index = int(np.abs(np.log(sizes)).argmax())
+    return ErrorRatio(fit.judged[index], float(sizes[index]))

@@ -84,7 +84,9 @@ def ratio_test(ratios: Floats, df: Floats, lower: bool = False) -> tuple[int, Te
 
 def misstated(label: str, ratio: float) -> str:
     """`ratio` is the standard error that allows for a fault, over the one that does not."""
-    return f"the error of {label} is {max(ratio, 1 / ratio):.1f} times too {'small' if ratio > 1 else 'large'}"
+    return (
+        f"the classical error of {label} is {max(ratio, 1 / ratio):.1f} times too {'small' if ratio > 1 else 'large'}"
+    )
 
 
 def grade(detectable: bool, large: bool) -> Verdict:

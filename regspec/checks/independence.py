@@ -63,6 +63,8 @@ def _ratio(fit: Fitted, yardstick: Yardstick, name: str, alpha: float, finding: 
         return not_assessed("none of its tests can be computed with this order or cluster")
     size, label = float(sizes[index]), fit.judged[index]
     verdict = grade(test.p < _level(alpha, test.df), size > TOO_NARROW)
+    if fit.regression.weight_type != "sampling":  # the reader has the classical error, so that is the one to speak of
+        size = max(size, float(yardstick.se[index] / reliance.model_se[index]))
     reason = (
         f"{finding}, so {misstated(label, size)}" if verdict != "ok" else "allowing for it widens no interval clearly"
     )

@@ -61,13 +61,13 @@ def linearity(options: Linearity, fit: Fitted) -> Finding:
     if (first := deciding(tests, options.tests)) is None:
         return Finding(CheckResult("not_assessed", f"no predictor can be curved{remark}", terms=terms), vacuous=True)
     confirmed = _confirm(candidates, fit, solution)
-    for one in (one for one in reversed(confirmed) if not math.isnan(one.omission.test.p)):
-        among = 1 if one.curve.kind == "reset" else one.curve.among
-        tests[one.test] = replace(one.omission.test, p=min(1, one.omission.test.p * among))
     detected = [one for one in confirmed if one.p < options.alpha]
     # A curve that does no harm is mentioned only if the first test shows it, or it is beyond doubt.
     evident = [one for one in detected if one.p < options.alpha / _STRICTER or one.test == f"robust_{first}"]
     shown = [one for one in detected if one.matters] or [one for one in evident if one.curve.kind != "product"]
+    for one in reversed([*shown, *confirmed]):
+        if not math.isnan((robust := one.omission.test).p):
+            tests[one.test] = replace(robust, p=min(1, robust.p * one.curve.among))
     result = CheckResult("ok", "", tests, terms, decided_by=first)
     finding = _curved(shown, result, fit, solution) if shown else _straight(result, options.alpha)
     return finding.saying(finding.result.reason + remark)
@@ -77,9 +77,10 @@ def _confirm(candidates: list[Curve], fit: Fitted, solution: Solution) -> list[_
     """The clearest first."""
     likely = [one for one in candidates if one.classical.p * (1 if fit.clusters else one.among) < _WORTH_CONFIRMING]
     likely.sort(key=lambda one: (one.kind != "reset", one.classical.p * one.among, -one.classical.statistic))
-    confirmed = []
+    confirmed, design = [], fit.regression.design
     for curve in likely[:_CONFIRMED]:
-        missed = omission(fit, solution, *curve.columns())
+        redefined = {name for term in design.spans if curve.redefines(term, fit) for name in design.names_of(term)}
+        missed = omission(fit, solution, *curve.columns(), redefined)
         confirmed.append(_Confirmed(curve, missed, confirmed_p(fit, curve.classical, missed.test) * curve.among))
     return sorted(confirmed, key=lambda one: one.p)
 
@@ -93,7 +94,7 @@ def _straight(result: CheckResult, alpha: float) -> Finding:
 
 
 def _curved(shown: list[_Confirmed], result: CheckResult, fit: Fitted, solution: Solution) -> Finding:
-    harmful, name = shown[0].matters, shown[0].test if shown[0].test in result.tests else str(result.decided_by)
+    harmful, name = shown[0].matters, shown[0].test
     by_size = sorted(
         (one.curve for one in shown if one.curve.term), key=lambda curve: -missed_share(curve.classical)[0]
     )

@@ -1,6 +1,7 @@
 """The least-squares problem to which checks add columns."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,7 +38,10 @@ class Omission:
     shift: float = 0.0
 
 
-def omission(fit: Fitted, solution: Solution, columns: Floats, given: Floats | None = None) -> Omission:
+def omission(
+    fit: Fitted, solution: Solution, columns: Floats, given: Floats | None = None, redefined: Collection[str] = ()
+) -> Omission:
+    """`redefined` are the estimates whose meaning those columns would change."""
     if not (parts := partialled(solution, columns, given)):
         return Omission(Test())
     alone, change = parts
@@ -45,6 +49,7 @@ def omission(fit: Fitted, solution: Solution, columns: Floats, given: Floats | N
     if not fit.judged:
         return Omission(test)
     shifts = np.nan_to_num(np.abs(combined(fit.reliance.contrasts, solution.bread) @ change) / fit.robust_se)
+    shifts[[label in redefined for label in fit.judged]] = 0
     return Omission(test, fit.judged[int(shifts.argmax())], float(shifts.max()))
 
 
@@ -53,8 +58,8 @@ def confirmed_p(fit: Fitted, classical: Test, robust: Test) -> float:
 
     Related rows can blunt the classical test, so there the robust one decides alone.
     """
-    if math.isnan(robust.p):
-        return classical.p
+    if math.isnan(robust.p):  # too few rows or clusters inform it
+        return 1
     return robust.p if fit.clusters else max(classical.p, robust.p)
 
 

@@ -51,12 +51,16 @@ def single_cases(fit: Fitted, rows: Indices, alpha: float, own_se: Floats | None
     """`own_se` are the fit's errors, if they are robust. Either way, a shift is in the errors without that case."""
     cases, reliance = fit.cases.at(rows), fit.reliance
     shifts = cases.dfbetas(reliance.loadings)
+    if fit.solution.known_scale:  # R's DFBETAS takes the scale from the deviance, and the intervals do not
+        shifts = combined(reliance.contrasts, cases.dfbeta) / reliance.model_se[:, None]
     if own_se is not None:
         changes = combined(reliance.contrasts, cases.dfbeta) / own_se[:, None]
         shifts = np.where(np.isnan(changes), shifts, changes / np.sqrt(np.maximum(1 - changes**2, 0.01)))
-    # Bonferroni's test, with half of alpha shared out by how much the estimates rely on each case.
+    # Bonferroni's test, with alpha shared out by how much the estimates rely on each case.
     shares = np.maximum(np.mean(reliance.weights(rows) ** 2, axis=0), 1 / fit.n)
-    discrepant = outlier_p(fit, fit.unscaled.at(rows).rstudent) < alpha / 2 * shares
+    # A shift that only just matters needs clearer evidence than one twice as large.
+    levels = alpha * shares * np.clip(np.abs(np.nan_to_num(shifts)).max(axis=0) / 2, 0.5, 1)
+    discrepant = outlier_p(fit, fit.unscaled.at(rows).rstudent) < levels
     suspects = [_suspect("case", rows[[one]], fit, shifts[:, one], bool(discrepant[one])) for one in range(len(rows))]
     return suspects if own_se is None else [replace(one, bar=_ROBUST_SHIFT) for one in suspects]
 

@@ -6,7 +6,7 @@ from scipy import special
 from regspec.basics.arrays import Floats
 from regspec.basics.phrases import listed
 from regspec.checks.dispersion import dispersion
-from regspec.checks.error_ratio import error_ratio
+from regspec.checks.error_ratio import error_ratio, farthest_from_hc3
 from regspec.checks.grading import Finding, cite, deciding, misstated, not_assessed
 from regspec.checks.residual_fit import coded, standardised
 from regspec.data.evaluate import evaluate
@@ -52,10 +52,13 @@ def variance(options: Variance, fit: Fitted) -> Finding:
     sizes["spread_ratio"] = _spread_ratio(u + 1, basis.q @ coordinates)
     if fit.standard_fit is not None:
         sizes["trend"] = float(u @ fit.standard_fit / np.sqrt(total * fit.n))
-    # A fan this wide wastes precision even if the errors are right. The bar allows for chance in a small sample.
-    large = ratio.matters or np.log(sizes["spread_ratio"]) > np.log(1.5) + 2.5 / np.sqrt(fit.n)
+    # Each bar is the size that matters, plus what chance adds in a small sample. A wide fan wastes precision.
+    root, ratio = np.sqrt(fit.n), ratio if ratio.matters else farthest_from_hc3(fit)
+    sizes["se_ratio"] = ratio.size
+    misleading = ratio.matters or abs(np.log(ratio.size)) > np.log(1.1) + 1.2 / root
+    large = bool(misleading or np.log(sizes["spread_ratio"]) > np.log(1.5) + 2.5 / root)
     reason = f"{_change(options, first, sizes.get('trend'), large)} {cite(first, tests[first])}"
-    if ratio.matters:
+    if misleading:
         reason += f", so {misstated(ratio.label, ratio.size)}"
     return Finding(CheckResult("problem" if large else "minor", reason, tests, sizes=sizes, decided_by=first))
 

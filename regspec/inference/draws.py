@@ -40,6 +40,8 @@ class OneByOne:
             for revise in self.steps:
                 regression = revise(regression)
             estimates = self._solved(regression)
+        except SeparationError as error:
+            estimates = error.limits
         except (FitError, np.linalg.LinAlgError):
             return found
         for key, estimate in zip(regression.keys, estimates, strict=True):
@@ -48,10 +50,7 @@ class OneByOne:
         return found
 
     def _solved(self, regression: Regression) -> Floats:
-        try:
-            solution = regression.solution
-        except SeparationError as error:
-            return error.limits
+        solution = regression.solution
         estimates = solution.estimates.copy()
         for column, others in solution.basis.aliased.items():
             if regression.names[column] not in self.aliased:

@@ -16,6 +16,7 @@ from regspec.judge.assessed import Assessed
 from regspec.judge.idea import Idea
 from regspec.judge.ideas import IDEAS
 from regspec.language.chains import settle_remedy
+from regspec.options.remedies import Exclude
 from regspec.options.remedy import Remedy
 from regspec.results import ORIGINAL, Advice, Outlook
 
@@ -24,8 +25,9 @@ Trial = Callable[[Assessed, Remedy, str], Assessed | None]
 
 # What it costs to leave each unresolved. Errors can be mended last, on any form.
 _COSTS = {"collinearity": 8, "influence": 5, "linearity": 5, "additivity": 4, "independence": 2}
+_FORM = ("linearity", "additivity")
 _ERRORS_ONLY = ("independence", "variance", "normality")
-_MOST_STEPS, _MOST_TRIALS, _MOST_CELLS = 6, 30, 300_000
+_MOST_STEPS, _MOST_TRIALS, _MOST_CELLS = 5, 30, 300_000
 
 
 @dataclass(frozen=True)
@@ -50,37 +52,35 @@ class _Search:
     trials: int = field(default=0, init=False)
 
     def best(self) -> _Point:
-        """Its own best fit may be a dead end, so the model itself is tried as a start too."""
-        # A bootstrap is the last step: whatever is built on one would have to draw it all again.
-        starts = [point for point in self.family if point.assessed.lineage.inference in ("own", "sandwich")]
-        first = min(starts, key=lambda point: point.cost)
-        end = self._from(first)
-        if end.cost and first is not self.family[0]:
-            end = min(end, self._from(self.family[0]), key=lambda point: point.cost)
-        known = min(self.family, key=lambda point: point.cost)
-        return end if end.cost < known.cost else known
+        """Goes on from the fit that leaves least unresolved, and comes back to the next best at a dead end."""
+        waiting = [self._logged(point) for point in self.family if _can_go_on(point)]
+        reached = [*self.family, *waiting]
+        while waiting and all(point.cost for point in reached) and self.trials < _MOST_TRIALS:
+            waiting.sort(key=lambda point: point.cost)
+            further = self._further(waiting.pop(0))
+            waiting, reached = [*waiting, *further], [*reached, *further]
+        return min(reached, key=lambda point: point.cost)
 
-    def _from(self, point: _Point) -> _Point:
-        """The best fit on the way."""
-        unresolved = point.answers.unresolved
-        if (logs := reshaping.by_magnitude(point.assessed)) and (form := {"linearity", "influence"} & {*unresolved}):
-            point = self._step(point, max(form), logs) or point
-        path = [point]
-        while path[-1].cost and len(path) <= _MOST_STEPS and (point_after := self._next(path[-1])):
-            path.append(point_after)
-        return min(path, key=lambda point: point.cost)
+    def _logged(self, point: _Point) -> _Point:
+        form = {"linearity", "influence"}.intersection(point.answers.unresolved)
+        logs = reshaping.by_magnitude(point.assessed) if form else None
+        return (logs and self._step(point, max(form), logs)) or point
 
-    def _next(self, point: _Point) -> _Point | None:
-        """Other errors alone are the least change, so they are tried first. Among equals, the form comes first."""
-        ideas = list(_ideas(point))
-        reached = {}
-        for index, (check, idea) in sorted(enumerate(ideas), key=lambda pair: pair[1][0] not in _ERRORS_ONLY):
+    def _further(self, point: _Point) -> list[_Point]:
+        """Other errors are the least change, so they are tried first; and a wild case is seen to before the form."""
+        reached: list[tuple[str, _Point]] = []
+        for check, idea in _ideas(point) if len(point.steps) < _MOST_STEPS else ():
+            calmed = [after for earlier, after in reached if earlier == "influence"]
+            if check in _FORM and any(check not in after.answers.unresolved for after in calmed):
+                continue
             after = self._step(point, check, idea)
             if after and not after.cost:
-                return after
-            if after and (after.cost < point.cost or (after.cost == point.cost and _is_progress(check, point, after))):
-                reached[index] = after
-        return min((reached[index] for index in sorted(reached)), key=lambda after: after.cost, default=None)
+                return [after]
+            bent_round = check in _FORM and calmed and after and "influence" in after.answers.unresolved
+            if after and not bent_round and _can_go_on(after) and _is_progress(check, point, after):
+                reached.append((check, after))
+        # Among equals, the form comes before the errors.
+        return [after for check, after in sorted(reached, key=lambda pair: pair[0] in _ERRORS_ONLY)]
 
     def _step(self, point: _Point, check: str, idea: Idea) -> _Point | None:
         base = point.assessed
@@ -88,7 +88,7 @@ class _Search:
             return None
         for known in self.family:
             if known.assessed.remedy and replace(known.assessed.remedy, reason=remedy.reason) == remedy:
-                return replace(known, steps=point.steps)
+                return None  # it is among the starts
         if self.trials >= _MOST_TRIALS:
             return None
         self.trials += 1
@@ -97,15 +97,24 @@ class _Search:
         return _Point(after, answers(after), (*point.steps, advice)) if after else None
 
 
+def _can_go_on(point: _Point) -> bool:
+    """A bootstrap is the last step: whatever is built on one would have to draw it all again."""
+    return point.assessed.lineage.inference in ("own", "sandwich")
+
+
 def _is_progress(check: str, before: _Point, after: _Point) -> bool:
-    """The check is answered, or has one term fewer at fault."""
+    """The check is answered, or has fewer terms or cases at fault."""
     old, new = (set(point.assessed.findings[check].terms) for point in (before, after))
-    return check not in after.answers.unresolved or (check not in _ERRORS_ONLY and bool(old - new) and new <= old)
+    if check not in after.answers.unresolved:
+        return True
+    # One wild case can hide another.
+    unmasked = check == "influence" and isinstance(after.assessed.remedy, Exclude)
+    return unmasked or (check not in _ERRORS_ONLY and new < old)
 
 
-def _ideas(point: _Point) -> Iterator[tuple[str, Idea]]:
-    seen = []
-    for check in (check for check in IDEAS if check in point.answers.unresolved):
+def _ideas(point: _Point, errors_first: bool = True) -> Iterator[tuple[str, Idea]]:
+    seen, unresolved = [], [check for check in IDEAS if check in point.answers.unresolved]
+    for check in sorted(unresolved, key=lambda check: (check in _ERRORS_ONLY) != errors_first):
         for idea in IDEAS[check](point.assessed):
             if (idea.kind, idea.options) not in seen:
                 seen.append((idea.kind, idea.options))
@@ -128,7 +137,7 @@ def _untried(family: list[_Point], taken: set[str]) -> _Point:
     """On large data: the first idea for the form, or else for the errors, without fitting it."""
     start = min((point for point in family if point.assessed.gives_intervals), key=lambda point: point.cost)
     known = [replace(point.assessed.remedy, reason="") for point in family if point.assessed.remedy]
-    for check, idea in _ideas(start):
+    for check, idea in _ideas(start, errors_first=False):
         if (remedy := _settled(idea, start.assessed)) and replace(remedy, reason="") not in known:
             return replace(start, steps=(_advice(idea, check, start.assessed.name, taken),))
     return start

@@ -1,6 +1,5 @@
 """What a fit does about each problem: fixes it, stays valid in spite of it, or leaves it."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -40,8 +39,7 @@ def answers(one: Assessed) -> Answers:
             by_check[check] = "unresolved"
         elif check in one.problems or check in one.chain[0].problems:
             by_check[check] = _answer(check, one)
-    has_interval = any(not math.isnan(one.rows[label].low) for label in one.fitted.judged or one.rows)
-    return Answers(by_check, unmet, has_interval and "unresolved" not in by_check.values())
+    return Answers(by_check, unmet, one.has_interval and "unresolved" not in by_check.values())
 
 
 def _answer(check: str, one: Assessed) -> Answer:
@@ -84,6 +82,8 @@ def _biased_by_dropping(one: Assessed) -> str | None:
 def _allows(check: str, one: Assessed) -> bool:
     """Whether the fit is valid in spite of the fault. Its method's own conditions have been met."""
     fitted, method = one.fitted, one.fit.plan.method
+    if check != "collinearity" and one.gives_intervals and not one.has_interval:
+        return False
     match check:
         case "collinearity":  # an overlap widens an interval, and does not make it wrong
             return not (check in one.problems and fitted.solution.basis.aliased)

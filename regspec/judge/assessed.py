@@ -1,5 +1,6 @@
 """A fit with all that is needed to judge it."""
 
+import math
 from dataclasses import dataclass
 
 from regspec.checks.grading import Finding
@@ -41,3 +42,9 @@ class Assessed:
     @property
     def gives_intervals(self) -> bool:
         return self.fit.plan.method.uncertainty.kind != "permutation"
+
+    @property
+    def has_interval(self) -> bool:
+        """For something that the question is about."""
+        fitted = self.fitted
+        return any(not math.isnan(self.rows[label].low) for label in fitted.judged or fitted.focus_names or self.rows)

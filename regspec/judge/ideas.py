@@ -4,11 +4,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from regspec.basics.arrays import Indices
 from regspec.basics.phrases import named
 from regspec.basics.tree import Expr, Number, Text, binary
 from regspec.data.factors import level_at
-from regspec.fits.fitted import Fitted
 from regspec.judge import reshaping
 from regspec.judge.assessed import Assessed
 from regspec.judge.idea import Idea
@@ -121,16 +119,9 @@ def _influence(one: Assessed) -> Iterator[Idea]:
     if not fit.family and not np.isin(fit.regression.y, (0, 1)).all():
         why = "An MM-estimate follows the bulk of the rows, and gives no weight to wild ones, however far out."
         yield Idea(why, "resistant", estimators.RobustRegression, {"loss": "mm"})
-    if _MOST_EXCLUDED < len(ids) <= _MOST_IN_A_GROUP and not exclusions and _stand_apart(finding.rows, fit):
+    if _MOST_EXCLUDED < len(ids) <= _MOST_IN_A_GROUP and not exclusions:
         yield without
     yield from _robust_errors(one)
-
-
-def _stand_apart(rows: Indices, fit: Fitted) -> bool:
-    """Whether a gap in the predictors parts them from the rest. Without one they are just the end of a curve."""
-    weights = fit.reliance.weights() * np.sqrt(fit.n)
-    own, rest = weights[:, rows], np.delete(weights, rows, axis=1)
-    return bool(np.maximum(own.min(axis=1) - rest.max(axis=1), rest.min(axis=1) - own.max(axis=1)).max() > 0.1)
 
 
 IDEAS: dict[str, Callable[[Assessed], Iterator[Idea]]] = {

@@ -1,6 +1,6 @@
 """Ideas that change the model's form: its terms, or the scale of its outcome."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
@@ -68,28 +68,32 @@ def logged_outcome(one: Assessed) -> Iterator[Idea]:
         yield Idea(why, "logged", Transform, {"outcome": "log"})
 
 
+def _log_log(fit: Fitted, suits: Callable[[Floats], bool], why: str) -> Idea | None:
+    plain = [name for name in fit.main_effects if isinstance(name, Name) and fit.variable(name).kind == "number"]
+    names = [name for name in plain if _alone(name, fit) and suits(fit.variable(name).values)]
+    if not (names and _can_rescale(fit) and suits(fit.regression.y)):
+        return None
+    outcome = fit.regression.outcome.expression
+    why = f"{listed(name.label for name in (outcome, *names))} {why}, so relate their logs."
+    return _respecify(why, "loglog", [powered(name, 0) for name in names], names, powered(outcome, 0))
+
+
 def by_magnitude(one: Assessed) -> Idea | None:
     """Values that span orders of magnitude make every large case look wild, until they are logged."""
-    fit = one.fitted
 
     def spans(values: Floats) -> bool:
         return _log_evens_out(values) and values.max() > _MAGNITUDES * values.min()
 
-    if not (_can_rescale(fit) and spans(fit.regression.y)):
+    if not spans(one.fitted.regression.y):
         return None
-    plain = [name for name in fit.main_effects if isinstance(name, Name) and fit.variable(name).kind == "number"]
-    if not (names := [name for name in plain if _alone(name, fit) and spans(fit.variable(name).values)]):
-        return next(logged_outcome(one))
-    spanning = listed([fit.regression.outcome.label, *(name.label for name in names)])
-    why = f"{spanning} span orders of magnitude, so relate their logs."
-    return _respecify(
-        why, "loglog", [powered(name, 0) for name in names], names, powered(fit.regression.outcome.expression, 0)
-    )
+    return _log_log(one.fitted, spans, "span orders of magnitude") or next(logged_outcome(one), None)
 
 
 def straightened(one: Assessed) -> Iterator[Idea]:
     fit, finding, spread = one.fitted, one.findings["linearity"], one.findings.get("variance")
     y, rescaled = fit.regression.y, _can_rescale(one.fitted) and one.fitted.regression.y.min() >= 0
+    if logs := _log_log(fit, _log_evens_out, "have long right tails"):
+        yield logs
     for term in finding.terms[:2]:
         if len(term) > 1:
             yield _crossing(

@@ -99,7 +99,9 @@ def partialled(solution: Solution, columns: Floats, given: Floats | None = None)
         return None
     q, unit = rest @ whitener, np.eye(rank)
     estimates = scores @ q
-    scores = (scores - q @ estimates) / np.sqrt(np.where(basis.hat == 1, 1, 1 - basis.hat))
+    # Enlarged for the solution's own leverage, so that HC3 here equals HC3 in the whole model.
+    room = 1 - np.einsum("ij,ij->i", q, q)
+    scores = (scores - q @ estimates) * room / np.maximum(room - basis.hat, 1e-8)
     alone = Solution(
         basis=Basis(q, unit, unit, {}, np.ones(rank), None, intercept=False),
         estimates=estimates,

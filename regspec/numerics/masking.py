@@ -8,13 +8,16 @@ from regspec.numerics.reliance import Reliance
 from regspec.numerics.solution import Solution
 
 _MOST_SET_ASIDE, _MOST_DIRECTIONS, _MANY_ROWS = 2000, 4, 20_000
+# In standard deviations.
+_GAP_IN_OUTCOME, _GAP_IN_PREDICTOR = 2, 0.5
 
 
 def masked(reliance: Reliance, alpha: float) -> list[tuple[Indices, Floats]]:
     """Each group that was found, and the estimates less those without it.
 
     The quarter of the rows that are farthest out are set aside, by their leverage and then on each side of each
-    estimate. Those that the rest cannot predict are a group, if they are most of the rows that are so far out.
+    estimate. Those that the rest cannot predict are a group, if they are most of the rows that are so far out, and
+    a gap parts them from the rest. Without a gap they are just the end of a curve.
     """
     solution, n = reliance.solution, len(reliance.solution.scores)
     count = int(min(n // 4, _MOST_SET_ASIDE, solution.df_residual - 8))
@@ -24,13 +27,22 @@ def masked(reliance: Reliance, alpha: float) -> list[tuple[Indices, Floats]]:
     groups: list[tuple[Indices, Floats]] = []
     for distance in (solution.basis.hat, *sides, *-sides):
         far = largest(distance, count)
-        outlying, change = _unpredicted(solution, far, alpha)
-        if outlying.sum() > 1 and np.median(np.flatnonzero(outlying)) <= outlying.sum():
+        outlying, change, t = _unpredicted(solution, far, alpha)
+        if outlying.sum() < 2 or np.median(np.flatnonzero(outlying)) > outlying.sum():
+            continue
+        if t[outlying].min() - t[~outlying].max(initial=0) > _GAP_IN_OUTCOME or _stand_apart(far[outlying], reliance):
             groups.append((np.sort(far[outlying]), reliance.loadings @ change))
     return groups
 
 
-def _unpredicted(solution: Solution, far: Indices, alpha: float) -> tuple[Mask, Floats]:
+def _stand_apart(rows: Indices, reliance: Reliance) -> bool:
+    weights = reliance.loadings[:_MOST_DIRECTIONS] @ reliance.solution.basis.q.T
+    own, rest = weights[:, rows], np.delete(weights, rows, axis=1)
+    gaps = np.maximum(own.min(axis=1) - rest.max(axis=1), rest.min(axis=1) - own.max(axis=1))
+    return bool((gaps / rest.std(axis=1)).max() > _GAP_IN_PREDICTOR)
+
+
+def _unpredicted(solution: Solution, far: Indices, alpha: float) -> tuple[Mask, Floats, Floats]:
     """Rows are put back until all that stay out are outliers by Bonferroni's test."""
     q, errors, out = solution.basis.q[far], solution.scores[far], np.ones(len(far), bool)
     while True:
@@ -43,5 +55,5 @@ def _unpredicted(solution: Solution, far: Indices, alpha: float) -> tuple[Mask, 
         t = (errors + q @ change) / np.sqrt(squares / df * (1 + np.sum((q @ root) ** 2, axis=1)))
         still = out & (np.abs(t) > -special.stdtrit(df, alpha / 2 / len(solution.scores)))
         if (still == out).all() or not still.any():
-            return still, change
+            return still, change, np.abs(t)
         out = still

@@ -263,7 +263,7 @@ def fragility_text(fragility: Fragility, claim: ClaimResult) -> str:
         listed(fragility.searched or claim.tested_in),
     )
     if not fragility.ids:
-        most = f"set of up to {counted(fragility.cap, unit)}" if fragility.cap > 1 else f"one {unit}"
+        most = f"set of up to {counted(fragility.cap, unit)}" if fragility.cap > 1 else f"single {unit}"
         return f"A search of {searched} found no {most} whose removal overturns it."
     where = f" in {fragility.fit}" if len(claim.tested_in) > 1 else ""
     fewer = " Fewer may do." if len(fragility.ids) > 1 else ""

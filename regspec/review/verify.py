@@ -1,6 +1,6 @@
 """Recompute an analysis and hold it to its lock, or hold a run folder to its manifest."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ from regspec.basics.phrases import counted, listed
 from regspec.parallel.work import Work
 from regspec.results import INTERCEPT
 from regspec.review.drift import Drift, drift
+from regspec.review.former_defaults import with_todays_defaults
 from regspec.review.wording import spec_changes
 from regspec.runner.job import Job
 from regspec.store import lock, manifest
@@ -35,6 +36,8 @@ def verify(path: Path, work: Work) -> Verification:
     if path.is_dir():
         return _folder(path)
     job, locked = Job.load(path), lock.read(path)
+    if locked.versions != versions():
+        locked = replace(locked, spec=with_todays_defaults(locked.spec, job.spec))
     causes = {"data": not locked.has_data(job.content), "spec": locked.spec != job.spec}
     software = [
         f"{name} {locked.versions.get(name)} → {now}"

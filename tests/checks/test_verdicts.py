@@ -34,8 +34,9 @@ def test_the_ladder_finds_a_known_power(power):
 
 
 def test_a_curve_with_a_fan_points_to_the_outcome():
-    found = original("model foodexp ~ income", (ROOT / "specs/data/engel.csv").read_bytes()).checks["linearity"]
-    assert found.reason.endswith("transform the outcome first")
+    x, e = np.random.default_rng(1).uniform(-2, 2, size=(2, 300))
+    found = original("model y ~ x", {"x": x, "y": np.exp(0.6 * x + 0.2 * e)}).checks["linearity"]
+    assert found.reason.endswith("the outcome's scale may be at fault")
 
 
 def test_a_slight_fault_in_many_rows_is_minor():
@@ -117,7 +118,7 @@ def test_jarque_bera_equals_statsmodels():
 def test_quantile_residuals_are_normal_under_the_right_family(formula, family):
     analysis = analyse(f"model {formula} {{ family = {family} }}")
     assert stats.kstest(analysis.fits["original"].fitted.residuals, "norm").pvalue > 0.05
-    assert verdicts(analysis.results.fits["original"])["linearity"] == "not_assessed"
+    assert verdicts(analysis.results.fits["original"])["normality"] == "ok"
 
 
 def test_overdispersion_is_found_and_fixed():

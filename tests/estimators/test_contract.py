@@ -20,6 +20,7 @@ from tests.support import ROOT, analyse, job
 EXAMPLES = {
     "linear": ("respecify { formula = . ~ . }", "least squares", "lm("),
     "glm": ("glm { family = gamma }", "generalised linear model (gamma, log link)", "glm("),
+    "gls": ("gls { order = t }", "generalised least squares", "nlme::gls("),
     "mixed": ("mixed { group = unit }", "mixed model", "lme4::lmer("),
     "robust_regression": ("robust_regression", "Huber M-estimate", "MASS::rlm("),
     "quantile": ("quantile", "median regression", "quantreg::rq("),

@@ -3,6 +3,7 @@
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
@@ -113,4 +114,45 @@ def test_cr2_builds_no_matrix_the_size_of_a_cluster_squared():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 20_000**2 * 8 / 50
-    assert "only 3 clusters" in fit.notes[0]
+    assert fit.coefficients["x"].df == pytest.approx(2, abs=0.01)
+
+
+def test_a_gamma_fit_that_scoring_is_slow_to_find():
+    random = np.random.default_rng(5)
+    x, z = random.normal(size=(2, 200))
+    data = pd.DataFrame({"x": x, "z": z, "y": np.exp(x + 2.5 * random.normal(size=200) * (1 + (z > 1)))})
+    fit = original("model y ~ x + z { family = gamma }", data)
+    design = np.column_stack([np.ones(200), x, z])
+    assert design.T @ (data.y / np.exp(design @ column(fit)) - 1) == pytest.approx(np.zeros(3), abs=1e-5)
+
+
+def test_a_probit_fit_with_one_far_row():
+    random = np.random.default_rng(1)
+    x = np.r_[random.normal(size=200), 20]
+    data = pd.DataFrame({"x": x, "y": np.r_[x[:200] + random.normal(size=200) > 0.5, 0] * 1})
+    wanted = smf.probit("y ~ x", data).fit(disp=0).params
+    assert column(original("model y ~ x { family = binomial, link = probit }", data)) == pytest.approx(wanted, rel=1e-6)
+
+
+@pytest.mark.parametrize("far", [1e10, -1e14])
+def test_a_median_does_not_care_how_far_out_a_value_is(far):
+    near, wild = (
+        results(f"let y = if_else(t == 1, {value}, y)\nmodel y ~ x + z\nremedy q = quantile").fits["q"]
+        for value in (np.sign(far) * 1000, far)
+    )
+    assert np.r_[column(wild), column(wild, "se")] == pytest.approx(np.r_[column(near), column(near, "se")], rel=1e-6)
+
+
+def test_a_smooth_that_other_terms_determine_fails():
+    spec = "let size = mean(z, by = unit)\nmodel y ~ x + size + factor(unit)"
+    assert "already determine size" in failure(spec, "gam { smooth = size }")
+
+
+def test_a_repeated_time_asks_for_a_cluster():
+    assert "add cluster" in failure("model y ~ x", "gls { order = unit }")
+
+
+def test_the_hint_for_codes_of_one_and_two_keeps_the_censored_rows():
+    spec = "let status = seen + 1\nmodel time ~ x {{ family = exponential, observed = {} }}"
+    assert "status == 2" in refusal(spec.format("status"))
+    assert original(spec.format("status == 2")).parameters["events"] == table().seen.sum()

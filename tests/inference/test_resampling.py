@@ -159,3 +159,31 @@ def test_permutation_equals_refitting_each_shuffle():
     found = results("model y ~ x + u\nremedy p = permutation { replicates = 200 }").fits["p"].coefficients["u"]
     assert found.p == (larger + 1) / 201
     assert np.isnan(found.low)
+
+
+@pytest.mark.parametrize("scheme", ["cases", "wild"])
+@pytest.mark.parametrize("clustered", [False, True])
+def test_the_studentized_interval_is_the_textbook_one(scheme, clustered):
+    data, random = table(), Stream(1, "b").generator(0)
+    x, y = sm.add_constant(data.x.to_numpy()), data.y.to_numpy()
+    groups = np.unique(data.unit if clustered else np.arange(150), return_inverse=True)[1]
+    units = Units(groups.max() + 1)
+
+    def slope(x, y, groups):
+        fit = sm.OLS(y, x).fit(cov_type="cluster", cov_kwds={"groups": groups, "use_correction": False})
+        return fit.params[1], fit.bse[1]
+
+    fit = sm.OLS(y, x).fit()
+    errors = fit.resid / (1 if clustered else np.sqrt(1 - fit.get_influence().hat_matrix_diag))
+    if scheme == "wild":
+        draws = [slope(x, fit.fittedvalues + errors * signs[groups], groups) for signs in units.signs(random, 199)]
+    else:
+        picked = [np.arange(units.count).repeat(counts) for counts in units.counts(random, 199)]
+        members = [[np.flatnonzero(groups == unit) for unit in one] for one in picked]
+        rows = [(np.concatenate(one), np.arange(len(one)).repeat([len(part) for part in one])) for one in members]
+        draws = [slope(x[own], y[own], labels) for own, labels in rows]
+    (estimate, se), (estimates, errors) = slope(x, y, groups), np.transpose(draws)
+    t = np.sort((estimates - estimate) / errors)
+    options = f"interval = studentized, resample = {scheme}, replicates = 199" + ", cluster = unit" * clustered
+    found = results(f"model y ~ x\nremedy b = bootstrap {{ {options} }}").fits["b"].coefficients["x"]
+    assert (found.low, found.high) == pytest.approx((estimate - t[194] * se, estimate - t[4] * se))

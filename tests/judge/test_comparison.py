@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 
+from regspec.render.words import claim_details, claim_text
 from tests.support import GAMBLING, refusal, results, table
 
 
@@ -68,7 +69,11 @@ def test_a_claims_scope():
     claim income > 3
     claim income < 100 { fits = other }"""
     zero, three, listed = results(spec, GAMBLING).claims
-    assert (zero.holds, zero.tested_in, zero.skipped) == (True, ["original", "hc3", "root"], ["squared", "shuffled"])
+    assert (zero.holds, zero.tested_in, zero.skipped) == (
+        True,
+        ["original", "hc3", "root"],
+        ["squared", "shuffled", "other"],
+    )
     assert (three.holds, three.tested_in, three.fails_in) == (False, ["original", "hc3"], ["hc3"])
     assert listed.tested_in == ["other"]
 
@@ -138,3 +143,43 @@ def test_a_ratio_is_tested_only_where_the_outcome_is_logged(outcome):
 @pytest.mark.parametrize("outcome", ["y", "log10(y)"])
 def test_a_slope_is_never_passed_off_as_a_ratio(outcome):
     assert "exp(x) is not a ratio in any fit" in refusal(f"model {outcome} ~ x\nclaim exp(x) > 1.01")
+
+
+def test_a_claim_says_what_it_rests_on():
+    spec = "model gamble ~ income * sex\nmodel other = gamble ~ income\nremedy bad = transform { outcome = log }"
+    found = results(f"{spec}\nclaim income > 0", GAMBLING)
+    (claim,) = found.claims
+    assert (claim.failed, claim.other_models, claim.clear_in) == (["bad"], ["other"], [])
+    assert claim_text(claim, found).startswith("income > 0, at sex = 0, holds in original, but variance")
+    assert claim_details(claim)[-2:] == [
+        "Not tested in bad, which failed.",
+        "Not tested in the model other: to cover other models, list fits.",
+    ]
+
+
+@pytest.mark.parametrize("bound", [0.05, 0.1, 0.15])
+def test_a_glm_is_searched_as_well_as_by_plain_greed(bound):
+    data, removed = table(), 0
+
+    def low(rows):
+        return sm.Logit(rows.yes, sm.add_constant(rows.x)).fit(disp=0).conf_int().loc["x", 0]
+
+    rows = data
+    while low(rows) > bound:
+        fit = sm.Logit(rows.yes, sm.add_constant(rows.x)).fit(disp=0)
+        likely = (fit.resid_response * (rows.x - rows.x.mean())).nlargest(8).index
+        rows, removed = min((rows.drop(row) for row in likely), key=low), removed + 1
+    found = results(f"model yes ~ x {{ family = binomial }}\nclaim x > {bound}").claims[0].fragility
+    assert 0 < len(found.ids) <= removed
+    assert low(data.drop([int(case) - 1 for case in found.ids])) <= bound
+
+
+def test_whole_clusters_are_tried_too():
+    model = "model y ~ z { cluster = unit }"
+    lows = {
+        unit: results(f"keep unit != {unit}\n{model}").fits["original"].coefficients["z"].low
+        for unit in table().unit.unique()
+    }
+    first, second = sorted(lows, key=lows.get)[:2]
+    found = results(f"{model}\nclaim z > {(lows[first] + lows[second]) / 2}").claims[0].cluster_fragility
+    assert (found.by, found.ids, found.searched) == ("unit", [str(first)], ["original"])

@@ -21,6 +21,7 @@ REMEDY = {
     "box": "transform { outcome = boxcox",
     "form": "respecify { formula = . ~ . + z",
     "glm": "glm { family = gamma",
+    "gls": "gls { order = t",
     "mixed": "mixed { group = g",
     "rlm": "robust_regression { loss = huber",
     "rq": "quantile { tau = 0.4",
@@ -42,12 +43,13 @@ REFUSED = {
     "log": "log box glm",
     "box": "log box glm",
     "form": "",
-    "glm": "known wls resid wild perm log box mixed rlm rq gam nls",
-    "mixed": "hc cr hac known wls resid wild perm box glm rlm rq gam nls",
-    "rlm": "known wls perm box glm mixed rq gam nls",
-    "rq": "known wls wild perm box glm mixed rlm gam nls",
-    "gam": "perm box glm mixed rlm rq nls",
-    "nls": "perm log box form glm mixed rlm rq gam",
+    "gls": "known wls cases resid wild perm box glm mixed rlm rq gam nls",
+    "glm": "known wls resid wild perm log box gls mixed rlm rq gam nls",
+    "mixed": "hc cr hac known wls resid wild perm box glm gls rlm rq gam nls",
+    "rlm": "known wls perm box glm gls mixed rq gam nls",
+    "rq": "known wls wild perm box glm gls mixed rlm gam nls",
+    "gam": "perm box glm gls mixed rlm rq nls",
+    "nls": "perm log box form glm gls mixed rlm rq gam",
 }
 
 
@@ -75,8 +77,8 @@ def test_on_each_remedy(base):
     ("options", "wanted"),
     [
         ("", ""),
-        ("weights = w, weight_type = sampling", "known wls resid perm mixed rlm"),
-        ("family = exponential, observed = d", "known wls resid wild perm log box glm mixed rlm rq gam nls"),
+        ("weights = w, weight_type = sampling", "known wls resid perm gls mixed rlm"),
+        ("family = exponential, observed = d", "known wls resid wild perm log box glm gls mixed rlm rq gam nls"),
     ],
 )
 def test_on_each_model(options, wanted):

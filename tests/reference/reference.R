@@ -1,5 +1,5 @@
 # Writes the R answers that the tests compare with. Run it in this folder: Rscript reference.R
-# Needs car, lmtest, sandwich, clubSandwich, nortest, lme4, quantreg, mgcv, MASS, survival, boot and jsonlite.
+# Needs car, lmtest, sandwich, clubSandwich, nortest, lme4, quantreg, mgcv, nlme, robustbase, MASS, survival, boot and jsonlite.
 suppressMessages({ library(car); library(lmtest); library(sandwich); library(splines) })
 
 # ---- Simulated data with something wrong for every check
@@ -187,6 +187,25 @@ for (one in list(list("plain", ~ . + (1 | unit), NULL), list("slopes", ~ . + (x 
   want(paste0("cases/", fit, "/fitted"), head(fitted(k), 12), 1e-4)
 }
 want("plain/coefficients/x/df", summary(nlme::lme(f, d, ~ 1 | unit))$tTable["x", "DF"])
+
+case("AR(1) errors", "keep t / 7 != floor(t / 7)", "model y ~ x + z", "model weighted = y ~ x { weights = w, weight_type = precision }",
+     "remedy ar = gls { order = t }", "remedy each = gls { order = t, cluster = h, base = weighted }")
+gapped <- d[d$t %% 7 != 0, ]
+series <- list(ar = nlme::gls(y ~ x + z, gapped, nlme::corAR1(form = ~ t)),
+               each = nlme::gls(y ~ x, gapped, nlme::corAR1(form = ~ t | h), nlme::varFixed(~ I(1 / w))))
+for (fit in names(series)) {
+  k <- series[[fit]]
+  want(paste0(fit, "/coefficients/*/estimate"), coef(k), 1e-5); want(paste0(fit, "/coefficients/*/se"), sqrt(diag(vcov(k))), 1e-5)
+  want(paste0(fit, "/log_likelihood"), logLik(k)); want(paste0(fit, "/aic"), AIC(k)); want(paste0(fit, "/sigma"), k$sigma, 1e-5)
+  want(paste0(fit, "/parameters/rho"), coef(k$modelStruct$corStruct, FALSE), 1e-3)
+}
+
+case("MM", "let y = if_else(t <= 12, 60, y)", "let x = if_else(t <= 12, x + 20, x)", MODEL, "remedy mm = robust_regression { loss = mm }")
+k <- local({
+  seed <- .Random.seed; on.exit(assign(".Random.seed", seed, globalenv()))  # lmrob draws, and later cases need the stream
+  robustbase::lmrob(y ~ x + z + g, transform(d, y = ifelse(t <= 12, 60, y), x = ifelse(t <= 12, x + 20, x)))
+})
+table_of("mm", coef(k), vcov(k), df.residual(k), 1e-5); want("mm/sigma", k$scale, 1e-5)
 
 case("other estimators", "model y ~ x + z", "remedy huber = robust_regression", "remedy bisquare = robust_regression { loss = bisquare }",
      "remedy median = quantile", "remedy high = quantile { tau = 0.9 }", "remedy smooth = gam { smooth = x }",

@@ -26,7 +26,9 @@ EACH = [
     "transform { outcome = boxcox",
     "respecify { formula = . ~ . + gap",
     "glm { family = gamma",
+    "gls { order = t",
     "mixed { group = unit",
+    "robust_regression { loss = mm",
     "robust_regression { loss = huber",
     "quantile { tau = 0.4",
     "gam { smooth = x",
@@ -40,6 +42,12 @@ MODELS = [
     "model y ~ x + z { family = gamma }",
     *(f"model y ~ x + z {{ weights = w, weight_type = {kind} }}" for kind in ("precision", "sampling", "frequency")),
 ]
+
+
+@pytest.fixture(autouse=True)
+def no_advice(monkeypatch):
+    """It would fit many more remedies for each pairing, and has tests of its own."""
+    monkeypatch.setattr("regspec.judge.advice.advise", lambda *given: ([], []))
 
 
 def test_every_method_is_covered():
@@ -82,7 +90,7 @@ def test_on_each_model(model):
         ("", "wls { weights = w }", "classical"),
         ("{ cluster = unit }", "transform { outcome = log }", "CR2 by unit"),
         ("{ cluster = unit }", "robust_se { type = CR1S }", "CR1S by unit"),
-        ("{ cluster = unit }", "bootstrap { replicates = 50 }", "BCa bootstrap by unit"),
+        ("{ cluster = unit }", "bootstrap { replicates = 50 }", "studentized bootstrap by unit"),
         ("{ weights = w, weight_type = sampling }", "respecify { formula = . ~ z }", "HC1"),
     ],
 )

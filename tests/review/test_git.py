@@ -206,6 +206,15 @@ def test_format_1_still_opens(cli, tmp_path):
     assert "income = " in cli("history", "old/a.regspec", "--out", "old/runs").out
 
 
+def test_a_new_default_is_not_blamed_on_the_spec(cli, spec, monkeypatch):
+    text = "let g = floor(verbal)\nmodel gamble ~ income\nremedy b = bootstrap {{ cluster = g, replicates = 99{} }}"
+    cli("lock", spec(text.format(", interval = bca")))
+    spec(text.format(""))
+    assert "caused by the spec" in cli("verify", "a.regspec").text
+    monkeypatch.setitem(identity.versions(), "regspec", "99")
+    assert "caused by the software" in cli("verify", "a.regspec").text
+
+
 def compared(cli, spec, old, new):
     return diff(cli, spec(old, "old.regspec"), spec(new, "new.regspec"))
 

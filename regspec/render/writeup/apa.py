@@ -25,7 +25,7 @@ TESTS = {
     "jarque_bera": ("the Jarque-Bera test", "χ²"),
     "anderson_darling": ("the Anderson-Darling test", "A"),
     "underdispersion": ("Pearson's test of underdispersion", "χ²"),
-    "robust_reset": ("RESET with robust errors", "F"),
+    "robust_reset": ("Bonferroni-adjusted RESET with robust errors", "F"),
     "robust_curvature": ("the clearest Bonferroni-adjusted robust test of a curve", "F"),
     "robust_interactions": ("the clearest Bonferroni-adjusted robust test of an interaction", "F"),
     "variance_ratio": ("the ratio of an estimate's robust variance to its classical one", "ratio"),
