@@ -10,3 +10,9 @@ BASIS_COLUMNS = 100
 REPLICATES = 1_000_000
 # A fit holds its design, its Q factor and one more matrix of that size at a time, beside the data.
 DESIGN_SHARE_OF_MEMORY = 1 / 6
+# A compressed file, once unpacked. Parsing it takes about as much again.
+UNPACKED_SHARE_OF_MEMORY = 1 / 4
+# ProcessPoolExecutor refuses more on Windows.
+PROCESSES = 61
+# A value that paste or replace has lengthened.
+TEXT_CHARACTERS = 1_000

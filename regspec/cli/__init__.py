@@ -68,6 +68,8 @@ def _parser() -> argparse.ArgumentParser:
     init.add_argument("data", type=Path, metavar="DATA")
     init.add_argument("--model", metavar="FORMULA", help='the formula, such as "y ~ x"')
     init.add_argument("--encoding", help="the file's encoding, if it is not UTF-8")
+    init.add_argument("--sheet", help="the sheet of a workbook (default: the largest)")
+    init.add_argument("--table", help="the file in a zip, or the data frame in an .RData file")
     fmt.add_argument("--check", action="store_true", help="change nothing, and exit 1 if a spec would change")
     convert.add_argument("--to", required=True, choices=["yaml", "regspec", "r"], type=str.lower)
     diff.add_argument("a", metavar="A", help="a spec, a run folder or REVISION:path")

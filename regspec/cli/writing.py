@@ -56,7 +56,7 @@ def schema(args: Namespace) -> int:
 def init(args: Namespace) -> int:
     from regspec.runner import starter
 
-    text = starter.starter(args.data, args.model, args.encoding)
+    text = starter.starter(args.data, args.model, args.encoding, args.sheet, args.table)
     print(text, end="", flush=True)
     starter.check(text)
     return DONE

@@ -25,6 +25,15 @@ class Ambiguity:
 
 
 @dataclass(frozen=True)
+class NonAnswers(Expr):
+    """Labelled codes that lie off a column's scale, such as 99 for Refused. Among numbers, each is a fault."""
+
+    codes: tuple[float, ...]
+    message: str
+    hint: str
+
+
+@dataclass(frozen=True)
 class Column:
     # NaN is missing. A factor holds positions in `levels`, and a date days since 1970-01-01.
     values: Floats
@@ -40,6 +49,11 @@ class Column:
     decimal: str = "."
     # It was stored in float32, as Stata does by default.
     single: bool = False
+    # It was stored as a duration or a time of day, and is in days.
+    duration: bool = False
+    # The levels that a workbook stored as real numbers, which no decimal mark can change.
+    stored_numbers: frozenset[str] = frozenset()
+    non_answers: NonAnswers | None = None
 
     @property
     def faulty(self) -> Mask:
@@ -105,7 +119,18 @@ class Column:
         if self.codes is None:
             hint = f"Its values are {listed(self.levels)}. Compare it with one, or recode it with case_when."
             raise RegspecError(f"{of} is text, but a number is needed here", of.at, hint)
+        self.require_scores(of)
         return self.per_level(self.codes)
+
+    @property
+    def off_scale(self) -> Mask:
+        """The rows that hold one of the `non_answers`."""
+        codes = self.per_level(self.codes) if self.codes else self.values
+        return np.isin(codes, self.non_answers.codes if self.non_answers else ())
+
+    def require_scores(self, of: Expr) -> None:
+        if self.non_answers and self.off_scale.any():
+            raise RegspecError(self.non_answers.message, of.at, self.non_answers.hint)
 
     def truth(self, of: Expr) -> Floats:
         """The values as a condition. A column of 0 and 1 will do."""

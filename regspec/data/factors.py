@@ -14,12 +14,21 @@ from regspec.options.data import Factor
 def as_factor(column: Column) -> Column:
     if column.kind == "factor":
         return replace(column, ambiguity=None)
+    if column.non_answers:  # as categories, they are as good as any other code
+        column = replace(column, faults=None)
     values = column.usable
     codes = np.array([0.0, 1.0]) if column.kind == "logical" else np.unique(values[~np.isnan(values)])
     spell = {"logical": lambda code: "true" if code else "false", "date": spellings.iso}.get(column.kind, exact)
     spell = (lambda code: exact(float(str(np.float32(code))))) if column.single else spell
     positions = np.where(np.isnan(values), np.nan, np.searchsorted(codes, values))
-    return Column(positions, "factor", tuple(map(spell, codes.tolist())), tuple(codes.tolist()), faults=column.faults)
+    return Column(
+        positions,
+        "factor",
+        tuple(map(spell, codes.tolist())),
+        tuple(codes.tolist()),
+        faults=column.faults,
+        non_answers=column.non_answers,
+    )
 
 
 def declare(column: Column, options: Factor) -> Column:

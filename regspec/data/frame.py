@@ -12,7 +12,7 @@ from regspec.basics.errors import FitError, RegspecError
 from regspec.basics.lazy import cached
 from regspec.basics.phrases import named
 from regspec.basics.tree import Expr, Name
-from regspec.data.column import Column
+from regspec.data.column import Column, NonAnswers
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class Layout:
     lines_above: int
     separator: str | None
     sheet: str | None
+    table: str | None
+    suffix: str
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Frame:
     id_text: pa.Array | None = None
     decimal: str | None = None
     layout: Layout | None = None
+    # What the reader of the results should know of how the file was read.
+    notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -91,6 +95,8 @@ class Frame:
             return
         source: Expr = column.faults[faulty][0]
         cases = self.cases(faulty & (column.faults == source))
+        if isinstance(source, NonAnswers):
+            raise FitError(f"{source.message}, in {cases}", None, source.hint)
         if isinstance(source, Name):
             hint = f"To treat that as missing, add missing = {{ {source} = [Inf, -Inf] }} to the data options."
             raise FitError(f"{source} is infinite in {cases}", None, hint)

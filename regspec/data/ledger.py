@@ -30,5 +30,7 @@ class Cause:
         """One entry for these rows, or none if there are none."""
         if not rows.any():
             return ()
-        ids, reason = frame.ids(rows), self.stated or _REASONS[self.kind].format(self.subject)
-        return (LedgerEntry(self.step, reason, len(ids), ids, self.kind, self.subject, self.stated or None),)
+        count, reason = int(rows.sum()), self.stated or _REASONS[self.kind].format(self.subject)
+        # A rule that changes most of a column transforms it, and corrects no case in particular.
+        ids = [] if self.kind == "changed" and 2 * count > len(rows) else frame.ids(rows)
+        return (LedgerEntry(self.step, reason, len(ids) or count, ids, self.kind, self.subject, self.stated or None),)

@@ -36,6 +36,10 @@ def compare(operator: str, left: Operand, right: Operand) -> Column:
         raise RegspecError("a comparison with NA is always missing", left[1].at, "Use is_missing(x).")
     a, b = _common_scale(operator, left, right)
     values = np.where(np.isnan(a) | np.isnan(b), np.nan, COMPARISONS[operator](a, b))
+    for column, text in (left, right) if operator not in ("==", "!=") else ():
+        # trust <= 10 sets a code of 99 apart from the scale, but trust > 5 counts it as a high score.
+        if column.non_answers and {0, 1} <= set(np.unique(values[~column.off_scale])):
+            column.require_scores(text)
     return _settled(values, left[1], [left[0], right[0]])
 
 
@@ -82,6 +86,7 @@ def _common_scale(operator: str, left: Operand, right: Operand) -> tuple[Floats,
         raise RegspecError(f"{a_text} cannot be compared with {b_text}", b_text.at, hint)
     ordered = operator not in ("==", "!=")
     if a.kind != "factor" or b.kind != "factor" or (ordered and a.codes and b.codes):
+        a, b = replace(a, non_answers=None), replace(b, non_answers=None)
         return b.as_stored(a.numbers(a_text)), a.as_stored(b.numbers(b_text))
     if ordered:
         raise RegspecError(f"{a_text} is text, which has no {operator}", a_text.at, f"Write {a_text} in [...].")

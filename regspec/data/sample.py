@@ -79,7 +79,7 @@ def prepare(spec: Spec, frame: Frame) -> Sample:
     needs.used(spec, frame.names)  # raises if the frame was read for another spec, and lacks a column of this one
     whole = replace(frame, rows=np.arange(frame.size), id_text=None)
     totals = np.isin(whole.rows, frame.rows, invert=True) if spec.data.totals else np.zeros(0, bool)
-    sample = Sample(frame, Cause("data", "totals").entries(whole, totals))
+    sample = Sample(frame, Cause("data", "totals").entries(whole, totals), notes=frame.notes)
     centred: list[str] = []
     for step in spec.steps:
         before, sample = len(sample.frame), apply(step, sample)

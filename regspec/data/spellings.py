@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 
 import numpy as np
@@ -28,17 +28,31 @@ def folded(text: str) -> str:
     return " ".join(tidy(text).casefold().split())
 
 
+def likeness(level: str) -> str:
+    """What levels share that differ only by a slip: case, spacing, character width, or a closing . , or ;"""
+    narrow = folded(re.sub("[\uff00-\uffef]+", lambda wide: unicodedata.normalize("NFKC", wide[0]), level))
+    return narrow.rstrip(".,; ") or narrow
+
+
 def matches(words: pa.Array, pattern: str) -> Mask:
     found: Mask = pc.match_substring_regex(words, f"^(?:{pattern})$").to_numpy(zero_copy_only=False)
     return found
 
 
-def numbers(words: pa.Array, decimal: str) -> Floats:
-    """Each word as a number with this decimal mark, or NaN. Thousands may be grouped."""
+def numbers(words: pa.Array, decimal: str, stored: Collection[str] = ()) -> Floats:
+    """Each word as a number with this decimal mark, or NaN. Thousands may be grouped.
+
+    The `stored` words were never text: they stand for numbers in a workbook, and so have a decimal point.
+    """
+    if stored and decimal != ".":
+        real = pc.is_in(words, pa.array(list(stored), words.type)).to_numpy(zero_copy_only=False)
+        return np.where(real, numbers(words, "."), numbers(words, decimal))
     point, group = (r"\.", ",") if decimal == "." else (",", r"\.")
     plain = rf"[-+]?((\d+{point}?\d*|{point}\d+)([eE][-+]?\d+)?|(?i:inf|infinity))"
     valid = matches(words, plain)
     if not valid.all():
+        if (wide := matches(words, "[０-９．，＋－]+")).any():
+            words = pc.if_else(wide, pc.utf8_normalize(words, "NFKC"), words)
         words = pc.replace_substring(words, "−", "-")
         grouped = matches(words, rf"[-+]?[1-9]\d{{0,2}}(({group}\d{{3}})+|({_SPACES}\d{{3}})+)({point}\d*)?")
         valid = grouped | matches(words, plain)

@@ -96,6 +96,9 @@ class _Draft:
         if name and (not re.fullmatch(r"\w{1,60}", name.text, re.ASCII) or name.text.lower() == ORIGINAL):
             hint = f"Use up to 60 letters, digits and underscores. The name {ORIGINAL} is the unnamed model's."
             raise RegspecError(f"a fit cannot be named {name.text}", name.at, hint)
+        if name and re.fullmatch(r"(?i)con|prn|aux|nul|(com|lpt)\d", name.text):
+            message = f"a fit cannot be named {name.text}, as Windows allows no folder of that name"
+            raise RegspecError(message, name.at, f"Use another, such as {name.text}_fit.")
         self.once(f"the name {name.text}" if name else "the unnamed model", statement)
         return name.text if name else ORIGINAL
 

@@ -158,6 +158,11 @@ class _Regspec(_Writer):
         return value if bare else str(Text(value))
 
 
+def spelled_option(value: Any) -> str:
+    """An option's value as `fmt` writes it in a .regspec file."""
+    return _Regspec({}, {}).spell(value, False, False).replace(_BREAK, " ")
+
+
 class _Yaml(_Writer):
     def section(self, name: str, entries: list[_Entry]) -> list[str]:
         if name not in _SECTIONS.values():

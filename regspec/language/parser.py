@@ -57,7 +57,10 @@ class _Lines(PostLex):
 
 @cache
 def _lark() -> Lark:
-    grammar = (Path(__file__).parents[1] / "grammar" / "regspec.lark").read_text(encoding="utf-8")
+    package = Path(__file__).parents[1]
+    # A wheel has the grammar inside the package, and a clone beside it.
+    folder = package / "grammar" if (package / "grammar").is_dir() else package.parent / "grammar"
+    grammar = (folder / "regspec.lark").read_text(encoding="utf-8")
     return Lark(
         grammar, parser="lalr", lexer="basic", start=["spec", "value"], postlex=_Lines(), propagate_positions=True
     )

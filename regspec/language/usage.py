@@ -79,6 +79,8 @@ def _call(call: Call, fitted: bool) -> tuple[Expr, ...]:
         hint = "Write case_when(condition, value, condition, value, default = value)."
         raise RegspecError("case_when takes pairs of a condition and a value", call.at, hint)
     lists = {
-        id(value) for key, value in given.items() if key in ("breaks", "labels", "by") and isinstance(value, Items)
+        id(value)
+        for key, value in given.items()
+        if key in ("breaks", "labels", "by", "ignore") and isinstance(value, Items)
     }
     return tuple(part for child in call.children for part in (child.children if id(child) in lists else [child]))

@@ -15,13 +15,19 @@ class Data(Record):
     """The file to read."""
 
     head = "path"
-    path: str = option("The file, relative to the spec.")
+    path: str = option("The file, or a folder of Parquet parts, relative to the spec.")
     id: Name | None = option("A unique column that names cases. Without it they are numbered by data row.", None)
     sheet: str | None = option("The sheet of a workbook. Without it, the one that has the spec's columns.", None)
+    table: str | None = option("The file in a zip, or the data frame in an .RData file, if it holds several.", None)
     separator: str | None = option("The character between cells, when the header does not show it.", None)
     decimal: Literal[".", ","] | None = option("The decimal mark, when the numbers do not show it.", None)
     encoding: str | None = option("The text encoding, when it is not UTF-8 or stored in the file.", None)
     skip: int = option("Lines to pass over before looking for the header.", 0, between=(0, 1_000_000))
+    header_rows: int | None = option(
+        "How many rows the header takes, the first of which has the names, when the file does not show it.",
+        None,
+        between=(1, 20),
+    )
     missing: Codes = option("More codes for a missing value: a list, or a list for each column.", ())
     not_missing: Codes = option("Codes that are real values here, in the same form.", ())
     totals: bool | None = option("Whether a row of totals or means, at the top or the end, is to be left out.", None)

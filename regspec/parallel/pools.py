@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, TypeVar
 
+from regspec.basics import limits
 from regspec.basics.errors import RegspecError
 
 A = TypeVar("A")
@@ -25,7 +26,7 @@ def processes(count: int, preload: str, method: str | None = None) -> Iterator[E
     import multiprocessing
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
-    others = multiprocessing.active_children()
+    count, others = min(count, limits.PROCESSES), multiprocessing.active_children()
     pool = ProcessPoolExecutor(count, multiprocessing.get_context(method), _start_worker, (preload,))
     try:
         with _interrupts_held():

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from regspec import language
+from regspec.basics import bundle
 from regspec.basics.errors import RegspecError, placed
 from regspec.options.spec import Spec
 from regspec.parallel.work import Work
@@ -62,8 +63,26 @@ def read_data(spec: Spec, path: Path) -> bytes:
                 "the data must be a file on this machine", hint="Download it, and keep it with the spec."
             )
         try:
+            if data.is_dir():
+                return _folder(data)
             if data.exists() and not data.is_file():
                 raise RegspecError(f"{data} is not a file")
             return data.read_bytes()
         except OSError as error:
             raise language.unreadable(data, error) from None
+
+
+def parts_of(folder: Path) -> list[str]:
+    """The Parquet files in a folder, and in its partitions such as year=2024."""
+    paths, waiting = [], [folder]
+    while waiting:
+        entries = list(waiting.pop().iterdir())
+        waiting += [one for one in entries if "=" in one.name and one.is_dir() and not one.is_symlink()]
+        paths += [one.relative_to(folder).as_posix() for one in entries if one.is_file()]
+    return bundle.parts_among(paths)
+
+
+def _folder(folder: Path) -> bytes:
+    if not (parts := parts_of(folder)):
+        raise RegspecError(f"{folder} is a folder, and holds no Parquet files", hint="Name the data file itself.")
+    return bundle.pack({part: (folder / part).read_bytes() for part in parts})

@@ -2,13 +2,20 @@
 
 import datetime
 import io
+import zipfile
+from pathlib import Path
 
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.feather
 import pyreadstat
 import pytest
+from openpyxl.chart import BarChart
 
+import regspec
+from regspec.basics import limits
 from tests.support import ROOT, column, original, refusal, results, table
 
 DATA = table()[["x", "gap", "g", "w", "y"]].head(60).assign(day=pd.date_range("2021-03-01", periods=60, freq="3D"))
@@ -16,11 +23,22 @@ MODEL = 'keep day > "2021-03-05"\nmodel y ~ x + gap + g + day + I(w^8)'
 LABELS = {1: "zebra", 2: "ant", 3: "mole"}
 CODED = DATA.assign(g=DATA.g.map({"a": 1, "b": 2, "c": 3}))
 
+
+def stream(arrow_table):
+    with pa.ipc.new_stream(buffer := io.BytesIO(), arrow_table.schema) as writer:
+        writer.write_table(arrow_table, max_chunksize=25)
+    return buffer.getvalue()
+
+
 WRITERS = {
     "xlsx": lambda path: DATA.to_excel(path, index=False, startrow=2, startcol=1),
-    "ods": lambda path: DATA.to_excel(path, index=False),
+    "ods": lambda path: DATA.to_excel(path, index=False, engine="odf"),
     "parquet": lambda path: DATA.set_index(DATA.index[::-1]).convert_dtypes().to_parquet(path),
     "feather": lambda path: DATA.astype({"g": "category", "w": "int8"}).to_feather(path),
+    "arrows": lambda path: path.write_bytes(stream(pa.table(DATA))),
+    "csv.bz2": lambda path: DATA.to_csv(path, index=False),
+    "csv.xz": lambda path: DATA.to_csv(path, index=False),
+    "zip": lambda path: DATA.to_csv(path, index=False),
     "dta": lambda path: DATA.astype({"w": "int8"}).to_stata(path, write_index=False, convert_dates={"day": "td"}),
     "sav": lambda path: pyreadstat.write_sav(DATA, path),
     "xpt": lambda path: pyreadstat.write_xport(DATA, path),
@@ -35,7 +53,7 @@ def test_format(suffix, tmp_path):
     assert column(found.fits["original"]) == pytest.approx(column(wanted.fits["original"]), rel=1e-9)
 
 
-@pytest.mark.parametrize("name", ["table.rds", "table.sas7bdat"])
+@pytest.mark.parametrize("name", ["table.rds", "table.sas7bdat", "one.RData"])
 def test_files_written_by_r(name):
     """tests/fixtures/tables.R wrote them."""
     found = results(MODEL, (ROOT / "tests/fixtures" / name).read_bytes(), name=name).fits["original"]
@@ -127,3 +145,107 @@ def test_merged_cells_and_formula_errors():
     book.save(buffer := io.BytesIO())
     assert original("model y ~ x + g", buffer.getvalue(), name="data.xlsx").n == 59
     assert '"#DIV/0!" in row 8' in refusal("model y ~ w", buffer.getvalue(), name="data.xlsx")
+
+
+def test_the_ods_file_is_one(tmp_path):
+    WRITERS["ods"](tmp_path / "data.ods")
+    assert b"opendocument.spreadsheet" in zipfile.ZipFile(tmp_path / "data.ods").read("mimetype")
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_first_feather_format():
+    pyarrow.feather.write_feather(DATA, buffer := io.BytesIO(), version=1)
+    assert buffer.getvalue().startswith(b"FEA1")
+    assert column(original(MODEL, buffer.getvalue(), name="data.feather")) == pytest.approx(
+        column(original(MODEL, DATA))
+    )
+
+
+@pytest.mark.parametrize(
+    ("own", "plain", "data"),
+    [("x + g", "x + g", DATA), ("code", "g", DATA), ("text", "g", DATA.query("g != 'c'"))],
+    ids=["grouped", "labels in another case", "missing codes in text"],
+)
+def test_a_grouped_tibble(own, plain, data):
+    found = original(f"model y ~ {own}", (ROOT / "tests/fixtures/grouped.rds").read_bytes(), name="grouped.rds")
+    assert column(found) == pytest.approx(column(original(f"model y ~ {plain}", data)))
+
+
+def zipped(**files):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return {"data": buffer.getvalue(), "name": "data.zip"}
+
+
+def test_a_file_of_several_tables_needs_one_named():
+    saved = {"data": (ROOT / "tests/fixtures/two.RData").read_bytes(), "name": "two.RData"}
+    assert "several data frames: one and few" in refusal("model y ~ x", **saved)
+    assert original("model y ~ x", options="table = few", **saved).n == 20
+    files = {"README.txt": "About", "__MACOSX/._a.csv": "\0", "in/a.csv": DATA.to_csv()}
+    assert original("model y ~ x", **zipped(**files)).n == 60
+    two = zipped(**files, **{"b.parquet": DATA.head(20).to_parquet()})
+    assert 'Add table = "in/a.csv"' in refusal("model y ~ x", **two)
+    assert original("model y ~ x", options='table = "b.parquet"', **two).n == 20
+    assert "no tables to choose from" in refusal("model y ~ x", options="table = a")
+
+
+def test_an_archive_may_not_fill_the_memory(monkeypatch):
+    monkeypatch.setattr(limits, "UNPACKED_SHARE_OF_MEMORY", 1e-7)
+    assert "unpacks past the limit" in refusal("model y ~ x", **zipped(**{"a.csv": "y,x\n" + "1,2\n" * 500_000}))
+
+
+def test_a_folder_of_parquet_parts(cli):
+    Path("plain").mkdir()
+    for part in range(12):
+        DATA[5 * part : 5 * part + 5].to_parquet(f"plain/part-{part}.parquet")
+    Path("plain/_SUCCESS").touch()
+    DATA.to_parquet("split.parquet", partition_cols=["g", "w"])
+    wanted = results(MODEL, DATA)
+    plain, split = (
+        regspec.run(
+            {"data": name, "transformations": {"keep": 'day > "2021-03-05"'}, "model": MODEL.split("model")[1]}
+        ).results
+        for name in ("plain", "split.parquet")
+    )
+    assert plain.rows == wanted.rows
+    assert column(split.fits["original"]) == pytest.approx(column(wanted.fits["original"]))
+    assert "holds no Parquet files" in cli("init", ".").text
+
+
+def test_a_git_lfs_pointer_is_called_one():
+    pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n"
+    for name in ("data.csv", "data.dta"):
+        assert "is a Git LFS pointer" in refusal("model y ~ x", pointer, name=name)
+
+
+def edited(change, **sheets):
+    book = openpyxl.load_workbook(io.BytesIO(workbook(**sheets)["data"]))
+    change(book)
+    book.save(buffer := io.BytesIO())
+    return {"data": buffer.getvalue(), "name": "data.xlsx"}
+
+
+def test_a_chart_sheet_is_passed_over():
+    assert (
+        original(
+            "model y ~ x", **edited(lambda book: book.create_chartsheet("plot", 0).add_chart(BarChart()), first=DATA)
+        ).n
+        == 60
+    )
+
+
+def test_a_hidden_sheet_is_read_only_when_named():
+    def hide(book):
+        book["old"].sheet_state = "hidden"
+
+    assert original("model y ~ x", **edited(hide, new=DATA, old=DATA.head(20))).n == 60
+    only = edited(hide, notes=DATA[["w"]], old=DATA.head(20))
+    assert "old, is hidden" in refusal("model y ~ x", **only)
+    assert original("model y ~ x", options="sheet = old", **only).n == 20
+
+
+def test_a_formula_with_no_stored_value_is_no_gap():
+    file = edited(lambda book: book["second"].cell(7, 1, "=D7*2"), first=DATA[["w"]], second=DATA)
+    assert "x has a formula with no stored value in cell A7" in refusal("model y ~ x", **file)
+    assert original("model y ~ w", **file).n == 60

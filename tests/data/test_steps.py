@@ -133,3 +133,8 @@ def test_every_unknown_column_is_reported_at_once():
         "spec.regspec:3:11: data.csv has no column gapp. Did you mean gap?",
         "spec.regspec:4:34: data.csv has no column unti. Did you mean unit?",
     ]
+
+
+def test_a_change_to_most_of_a_column_is_a_count():
+    (entry,) = results("let x = scale(x)\nmodel y ~ x").rows.changed
+    assert (entry.count, entry.ids) == (150, [])

@@ -103,9 +103,9 @@ TOTALS = lines(HEAD, *ROWS, f"{DATA.x.sum():.1f},{DATA.z.sum():.1f},,{DATA.y.sum
 # The file, what the message must say, and the data options or the step that it suggests.
 STOPPED = {
     "stray text": (
-        with_cell("x", 12, "about 4"),
-        'x holds numbers, but has "about 4" in row 12',
-        'missing = { x = ["about 4"] }',
+        with_cell("x", 12, "not sure"),
+        'x holds numbers, but has "not sure" in row 12',
+        'missing = { x = ["not sure"] }',
     ),
     "late stray text": (with_cell("x", 140, "?", table()), 'has "?" in row 140', 'missing = { x = ["?"] }'),
     "units": (
@@ -131,7 +131,7 @@ STOPPED = {
         'let x = date(x, "%d/%m/%Y")',
     ),
     "totals": (TOTALS, "row 41 of 41 looks like the totals", "totals = true"),
-    "totals above a note": (TOTALS + ",,Source: survey,\n", "row 41 of 42", "totals = true"),
+    "totals above a note": (TOTALS + ",,Source: survey,\n", "row 41 of 41", "totals = true"),
     "totals and means": (
         TOTALS + f"{DATA.x.mean():.2f},{DATA.z.mean():.2f},,{DATA.y.mean():.2f}\n",
         "row 41 of 42",

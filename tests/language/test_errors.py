@@ -181,3 +181,9 @@ def test_nothing_evaluates_text():
     source = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "regspec").rglob("*.py"))
     assert not re.findall(r"\b(?:eval|exec|query)\(|import (?:patsy|formulaic|pickle)|formula\.api", source)
     assert "unknown function __import__" in error(START + 'let a = __import__("os")')
+
+
+@pytest.mark.parametrize("name", ["aux", "NUL", "com1", "Con"])
+def test_a_fit_cannot_have_a_name_that_windows_reserves(name):
+    assert "Windows allows no folder" in error(f"{START}remedy {name} = wls")
+    assert f"{name}2" in language.parse(f"{START}remedy {name}2 = wls", "a.regspec").remedies

@@ -273,7 +273,10 @@ def test_a_committed_link_is_followed(cli, spec):
     git("init")
     name = spec(PLAIN)
     (data,) = Path().glob("*.csv")
-    data.symlink_to(data.rename("first.csv"))
+    try:
+        data.symlink_to(data.rename("first.csv"))
+    except OSError:
+        pytest.skip("this account may not make links")
     commit(".")
     data.write_bytes(EDITED)
     assert texts(diff(cli, name), "analysis") == ["the data file changed"]

@@ -1,21 +1,20 @@
 """The bytes of a data file, in any format, to a Frame."""
 
-import gzip
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
-from importlib import import_module
-from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from regspec.basics import bundle
 from regspec.basics.errors import RegspecError
 from regspec.basics.phrases import named
 from regspec.basics.tree import Name
-from regspec.data.files import delimited, typed, workbook
+from regspec.data.files import archives, arrow, delimited, in_memory, labelled, workbook
 from regspec.data.files.columns import as_text, convert
 from regspec.data.files.stored import ReadRequest, Stored
 from regspec.data.files.totals import summary_rows
@@ -25,15 +24,25 @@ from regspec.options.data import Data
 if TYPE_CHECKING:
     import pandas as pd
 
+LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+
+
+def _r_data(content: bytes, request: ReadRequest, suffix: str) -> Stored:
+    from regspec.data.files import r_data
+
+    return r_data.read(content, request, suffix)
+
+
 _READERS: dict[str, Callable[[bytes, ReadRequest], Stored]] = {
+    **dict.fromkeys((".csv", ".tsv", ".tab"), delimited.read),
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), workbook.read),
-    **dict.fromkeys((".parquet", ".pq"), typed.parquet),
-    **dict.fromkeys((".feather", ".arrow"), typed.feather),
-    **dict.fromkeys((".sav", ".zsav"), partial(typed.labelled, reader="read_sav")),
-    ".dta": partial(typed.labelled, reader="read_dta"),
-    ".sas7bdat": partial(typed.labelled, reader="read_sas7bdat"),
-    ".xpt": partial(typed.labelled, reader="read_xport"),
-    ".rds": lambda content, request: import_module("regspec.data.files.r_data").read(content, request),
+    **dict.fromkeys((".parquet", ".pq"), arrow.parquet),
+    **dict.fromkeys((".feather", ".arrow", ".arrows", ".ipc"), arrow.feather),
+    **dict.fromkeys((".sav", ".zsav"), partial(labelled.read, reader="read_sav")),
+    ".dta": partial(labelled.read, reader="read_dta"),
+    ".sas7bdat": partial(labelled.read, reader="read_sas7bdat"),
+    ".xpt": partial(labelled.read, reader="read_xport"),
+    **{suffix: partial(_r_data, suffix=suffix) for suffix in (".rds", ".rda", ".rdata")},
 }
 
 
@@ -43,25 +52,41 @@ def load(content: bytes, request: ReadRequest) -> Frame:
 
 def load_columns(table: "pd.DataFrame | dict[Any, Any]", request: ReadRequest) -> Frame:
     """A table that is already in memory."""
-    return _to_frame(typed.from_columns(table, request), request.options, request.values)
+    return _to_frame(in_memory.from_columns(table, request), request.options, request.values)
 
 
 def read(content: bytes, request: ReadRequest) -> Stored:
     options = request.options
-    name = PurePath(options.path).name.lower()
-    suffix = PurePath(name.removesuffix(".gz")).suffix
-    reader = _READERS.get(suffix, delimited.read)
-    if options.sheet and reader is not workbook.read:
-        raise options.refuse("sheet", f"{options.path} is not a workbook, so it has no sheets")
-    if suffix in (".rdata", ".rda", ".zip", ".json", ".numbers"):
-        raise RegspecError(f"{suffix} files cannot be read", hint="Save the table as CSV, Excel, Parquet or .rds.")
+    if content.startswith(LFS_POINTER):
+        message = f"{options.path} is a Git LFS pointer, and not the data"
+        raise RegspecError(message, hint="Fetch the data with git lfs pull.")
     try:
-        return reader(gzip.decompress(content) if name.endswith(".gz") else content, request)
+        if bundle.is_packed(content):
+            suffix, member = ".parquet", None
+        else:
+            content, suffix, member = archives.unpacked(content, options, _READERS)
+        stored = _reader(suffix, member, options)(content, request)
     except (RegspecError, MemoryError):
         raise
     except Exception as error:  # each library has its own errors for a damaged file
         hint = "It may be damaged, or of another format than its name says."
         raise RegspecError(f"cannot read {options.path}: {str(error).rstrip('.')[:200]}", hint=hint) from None
+    return replace(stored, suffix=suffix, table=member or stored.table)
+
+
+def _reader(suffix: str, member: str | None, options: Data) -> Callable[[bytes, ReadRequest], Stored]:
+    reader = _READERS.get(suffix, delimited.read)
+    if suffix in (".json", ".numbers", ".tar", ".7z"):
+        raise RegspecError(f"{suffix} files cannot be read", hint="Save the table as CSV, Excel, Parquet or .rds.")
+    if options.sheet and reader is not workbook.read:
+        raise options.refuse("sheet", f"{options.path} is not a workbook, so it has no sheets")
+    if options.table and not member and suffix not in (".rda", ".rdata"):
+        raise options.refuse(
+            "table", f"{options.path} is not a zip or an .RData file, so it has no tables to choose from"
+        )
+    if options.header_rows and reader not in (delimited.read, workbook.read):
+        raise options.refuse("header_rows", f"{options.path} stores its columns' names, so it has no header rows")
+    return reader
 
 
 def _to_frame(stored: Stored, options: Data, choose: Callable[[Sequence[str]], set[str]]) -> Frame:
@@ -89,9 +114,12 @@ def _to_frame(stored: Stored, options: Data, choose: Callable[[Sequence[str]], s
     if options.id and ids is not None:
         ids = pc.utf8_trim_whitespace(ids).fill_null("").combine_chunks()
         _check_ids(options.id, ids[rows[0] : rows[-1] + 1], int(rows[0]) + 1)
-    layout = Layout(stored.positions, stored.lines_above, stored.separator, stored.sheet)
+    layout = Layout(stored.positions, stored.lines_above, stored.separator, stored.sheet, stored.table, stored.suffix)
+    durations = [f"{Name(name)} is a duration, read in days." for name, one in columns.items() if one.duration]
     id_column = options.id.name if options.id else None
-    return Frame(columns, stored.names, stored.size, rows, id_column, ids, options.decimal, layout)
+    return Frame(
+        columns, stored.names, stored.size, rows, id_column, ids, options.decimal, layout, (*stored.notes, *durations)
+    )
 
 
 def _check_ids(name: Name, ids: pa.Array, first_row: int) -> None:

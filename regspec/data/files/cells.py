@@ -25,6 +25,10 @@ class Cells:
     index: Indices
     missing: tuple[str, ...]
     not_missing: tuple[str, ...]
+    # The words that a workbook stored as real numbers.
+    stored_numbers: frozenset[str] = frozenset()
+    # The file's format has types, and gives this column's as text.
+    declared_text: bool = False
 
     @staticmethod
     def of(name: Name, text: pa.ChunkedArray, missing: tuple[str, ...], not_missing: tuple[str, ...]) -> "Cells":
@@ -45,7 +49,7 @@ class Cells:
     def readings(self) -> dict[str, Floats]:
         point = spellings.numbers(self.words, ".")
         marked = pc.any(pc.match_substring_regex(self.words, "[.,]")).as_py()
-        return {".": point, ",": spellings.numbers(self.words, ",") if marked else point}
+        return {".": point, ",": spellings.numbers(self.words, ",", self.stored_numbers) if marked else point}
 
     @cached
     def mark(self) -> str | None:
@@ -71,9 +75,10 @@ def to_column(cells: Cells, decimal: str | None, usual: str | None) -> Column:
     values, valued = cells.readings[mark], cells.valued
     stray = valued & np.isnan(values)
     if not stray.any():
-        ambiguity = _long_codes(cells, values) or (None if decimal or cells.mark else _either_mark(cells, usual))
+        ambiguity = _digits_as_text(cells) or _long_codes(cells, values)
+        ambiguity = ambiguity or (None if decimal or cells.mark else _either_mark(cells, usual))
         return (
-            replace(_factor(cells), ambiguity=ambiguity)
+            replace(_factor(cells, cells.valued), ambiguity=ambiguity)
             if ambiguity
             else Column(np.where(valued, values, np.nan)[cells.index], decimal=mark)
         )
@@ -83,7 +88,7 @@ def to_column(cells: Cells, decimal: str | None, usual: str | None) -> Column:
     dated = _dates(cells)
     if isinstance(dated, Column):
         return dated
-    column = _factor(cells)
+    column = _factor(cells, cells.present(spellings.MISSING_ANYWHERE))
     return replace(
         column,
         ambiguity=dated
@@ -94,11 +99,11 @@ def to_column(cells: Cells, decimal: str | None, usual: str | None) -> Column:
     )
 
 
-def _factor(cells: Cells) -> Column:
-    present = cells.present(spellings.MISSING_ANYWHERE)
+def _factor(cells: Cells, present: Mask) -> Column:
     words = [spellings.tidy(word) for word in cells.words.to_pylist()]
     names = [word if kept and word not in cells.missing else None for word, kept in zip(words, present, strict=True)]
-    return Column(cells.index.astype(float), "factor").relevel(names, sorted_levels(n for n in names if n is not None))
+    column = Column(cells.index.astype(float), "factor", stored_numbers=cells.stored_numbers)
+    return column.relevel(names, sorted_levels(n for n in names if n is not None))
 
 
 def _either_mark(cells: Cells, usual: str | None) -> Ambiguity | None:
@@ -111,6 +116,19 @@ def _either_mark(cells: Cells, usual: str | None) -> Ambiguity | None:
         return None
     message = f"{cells.name} has {example} in {cells.rows(differ)}, where the mark could be decimal or group thousands"
     return Ambiguity("missing", message, 'Add decimal = "." or decimal = "," to the data options.')
+
+
+def _digits_as_text(cells: Cells) -> Ambiguity | None:
+    """Whoever stored whole numbers as text, as postal codes are, may not have meant a quantity."""
+    if (
+        not cells.declared_text
+        or not cells.valued.any()
+        or not spellings.matches(cells.words, r"\d+")[cells.valued].all()
+    ):
+        return None
+    message = f"{cells.name} is stored as text, but holds digits such as {cells.quoted(cells.valued)[0]}"
+    hint = f"Add factor {cells.name} if they are codes, or let {cells.name} = number({cells.name}) for a quantity."
+    return Ambiguity("type", message, hint)
 
 
 def _long_codes(cells: Cells, values: Floats) -> Ambiguity | None:
@@ -154,12 +172,30 @@ def _dates(cells: Cells) -> Column | Ambiguity | None:
 
 
 def _not_all(cells: Cells, stray: Mask, what: str) -> Ambiguity:
+    """Only a word without a digit is offered as a missing code: any other may hold a good value."""
     found = listed(cells.quoted(stray), most=4, total=int(stray.sum()))
-    hint = (
-        f"Correct the file, or add missing = {{ {cells.name} = [{', '.join(cells.quoted(stray, 8))}] }} to the data "
-        f"options. If the values are categories, add factor {cells.name}"
-    )
+    valuable = stray & spellings.matches(cells.words, r"(?s).*\pN.*") & ~spellings.matches(cells.words, "#.*")
+    hints = []
+    if valuable.any():
+        words = cells.words.filter(valuable)[:1000].to_pylist()
+        hints.append(_recovery(cells.name, words) if what == "numbers" else "Write every date in one form.")
+    if (empty := stray & ~valuable).any():
+        codes = ", ".join(cells.quoted(empty, 8))
+        hints.append(f"For cells that hold no value, add missing = {{ {cells.name} = [{codes}] }} to the data options.")
+    hint = " ".join([*hints, f"If the values are categories, add factor {cells.name}"])
     return Ambiguity("type", f"{cells.name} holds {what}, but has {found} in {cells.rows(stray)}", hint)
+
+
+def _recovery(name: Name, words: list[str]) -> str:
+    """How to get at the numbers in these words."""
+    parts = [spellings.split_unit(word) for word in words]
+    marks = sorted({part[1] for part in parts if part and part[1]})
+    if not all(parts) or not marks:
+        return f"Correct the file, or mend the text with let {name} = number(replace({name}, old, new))."
+    if marks == ["%"]:
+        return f"Add let {name} = number({name}), which reads 79% as 0.79 among fractions."
+    line = f"let {name} = number({name}, ignore = [{', '.join(str(Text(mark)) for mark in marks[:20])}])"
+    return f"For flags that leave a number as it is, add {line}. Different units must be made one in the file."
 
 
 def _stray_text(cells: Cells, stray: Mask) -> Ambiguity | None:
@@ -208,14 +244,14 @@ def _maybe_missing(cells: Cells, column: Column) -> Ambiguity | None:
 def case_ambiguity(name: Name, column: Column) -> Ambiguity | None:
     alike = defaultdict(list)
     for index, level in enumerate(column.levels):
-        alike[spellings.folded(level)].append(index)
+        alike[spellings.likeness(level)].append(index)
     clash = next((group for group in alike.values() if len(group) > 1), None)
     if clash is None:
         return None
     counts = np.bincount(column.values[~column.missing].astype(int), minlength=len(column.levels))
     rows = np.flatnonzero(column.values == min(clash, key=lambda index: counts[index])) + 1
     merged = [
-        column.levels[max(alike[spellings.folded(level)], key=lambda index: counts[index])] for level in column.levels
+        column.levels[max(alike[spellings.likeness(level)], key=lambda index: counts[index])] for level in column.levels
     ]
     levels, labels = (
         ", ".join([*(str(Text(level)) for level in group[:30]), *["..."] * (len(group) > 30)])
@@ -225,6 +261,6 @@ def case_ambiguity(name: Name, column: Column) -> Ambiguity | None:
     spelled = listed(Text(column.levels[index]) for index in clash)
     return Ambiguity(
         "case",
-        f"{name} has levels that differ only in case or spacing: {spelled} ({where})",
+        f"{name} has levels that differ only in case, spacing, width or a closing mark: {spelled} ({where})",
         f"To merge them, add factor {name} {{ levels = [{levels}], labels = [{labels}] }}. To keep both, omit labels.",
     )

@@ -17,6 +17,7 @@ from regspec.data.column import Column, derived
 from regspec.data.files.cells import Cells, case_ambiguity, to_column
 from regspec.data.files.delimited import ENCODING_HINT
 from regspec.data.files.stored import Stored
+from regspec.data.files.value_labels import with_labels
 from regspec.data.spellings import folded
 from regspec.options.data import Data
 from regspec.options.record import Codes
@@ -31,17 +32,25 @@ def convert(arrays: Iterable[tuple[str, pa.ChunkedArray]], stored: Stored, optio
         if column := _typed(name, array):
             columns[name] = column
         else:
-            texts[name] = Cells.of(Name(name), as_text(name, array), missing, codes_for(options.not_missing, name))
+            cells = Cells.of(Name(name), as_text(name, array), missing, codes_for(options.not_missing, name))
+            declared = not pa.types.is_binary(array.type) and not pa.types.is_integer(array.type)
+            texts[name] = replace(cells, stored_numbers=stored.numbers.get(name, frozenset()), declared_text=declared)
     pa.default_memory_pool().release_unused()
     marks = {cells.mark for cells in texts.values() if cells.numeric}
     usual = "," if "," in marks else None if stored.continental and "." not in marks else "."
     columns |= {name: to_column(cells, options.decimal, usual) for name, cells in texts.items()}
-    for name, column in columns.items():
-        column = _labelled(_without(column, codes_for(options.missing, name)), stored.labels.get(name, {}))
-        columns[name] = _without(column, codes_for(options.missing, name)) if name in stored.labels else column
-        if np.isinf(columns[name].values).any():
-            columns[name] = derived(columns[name].values, Name(name), [columns[name]])
-    return columns
+    return {name: _finished(name, columns.pop(name), stored, options) for name in list(columns)}
+
+
+def _finished(name: str, column: Column, stored: Stored, options: Data) -> Column:
+    missing = codes_for(options.missing, name)
+    column = _without(column, missing)
+    if name in stored.labels:
+        real = spellings.numbers(pa.array(codes_for(options.not_missing, name), pa.string()), ".")
+        column = _without(with_labels(Name(name), column, stored.labels[name], real), missing)
+    if np.isinf(column.values).any():
+        column = derived(column.values, Name(name), [column])
+    return replace(column, ambiguity=stored.ambiguities.get(name, column.ambiguity))
 
 
 def as_text(name: str, array: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -69,23 +78,37 @@ def codes_for(codes: Codes, name: str) -> tuple[str, ...]:
 def _typed(name: str, array: pa.ChunkedArray) -> Column | None:
     kind = array.type
     if pa.types.is_dictionary(kind):
-        merged = array.unify_dictionaries().combine_chunks()
-        levels = tuple(as_text(name, pa.chunked_array([merged.dictionary])).to_pylist())
-        column = Column(_floats(merged.indices), "factor", levels)
-        return replace(column, ambiguity=case_ambiguity(Name(name), column))
+        return _categories(name, array.unify_dictionaries().combine_chunks())
     if pa.types.is_boolean(kind):
         return Column(_floats(array), "logical")
-    if pa.types.is_date(kind) or pa.types.is_timestamp(kind) or pa.types.is_duration(kind):
-        moments = array.cast(pa.timestamp("ms")) if pa.types.is_date(kind) else array
-        moments = pc.local_timestamp(moments) if getattr(kind, "tz", None) else moments  # the clock on its own wall
-        per_second = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[moments.type.unit]
-        days = _floats(moments.cast(pa.int64())) / per_second / spellings.DAY
-        return Column(days, "number" if pa.types.is_duration(kind) else "date")
+    if pa.types.is_temporal(kind):
+        return _in_days(array)
     if pa.types.is_integer(kind) and (pc.max(array).as_py() or 0) > 2**53:
         return None
-    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind) or pa.types.is_null(kind):
+    if pa.types.is_decimal(kind):  # Arrow's direct cast is not always to the nearest float
+        return Column(_floats(array.cast(pa.string())))
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_null(kind):
         return Column(_floats(array), single=pa.types.is_float32(kind))
     return None
+
+
+def _categories(name: str, array: pa.DictionaryArray) -> Column:
+    levels = tuple(as_text(name, pa.chunked_array([array.dictionary])).to_pylist())
+    numeric = pa.types.is_integer(array.dictionary.type) or pa.types.is_floating(array.dictionary.type)
+    column = Column(_floats(array.indices), "factor", levels, tuple(map(float, levels)) if numeric else None)
+    return replace(column, ambiguity=case_ambiguity(Name(name), column))
+
+
+def _in_days(array: pa.ChunkedArray) -> Column:
+    if pa.types.is_date(array.type):
+        array = array.cast(pa.timestamp("ms"))
+    elif pa.types.is_time(array.type):
+        array = array.cast(pa.time64("ns"))
+    elif getattr(array.type, "tz", None):
+        array = pc.local_timestamp(array)  # the clock on its own wall
+    per_second = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[array.type.unit]
+    days = _floats(array.cast(pa.int64())) / per_second / spellings.DAY
+    return Column(days, "date") if pa.types.is_timestamp(array.type) else Column(days, duration=True)
 
 
 def _floats(array: pa.ChunkedArray) -> Floats:
@@ -101,18 +124,3 @@ def _without(column: Column, codes: tuple[str, ...]) -> Column:
         return column.relevel(names, (name for name in names if name is not None)) if None in names else column
     values = spellings.dates(codes) if column.kind == "date" else spellings.numbers(pa.array(codes), ".")
     return replace(column, values=np.where(np.isin(column.values, column.as_stored(values)), np.nan, column.values))
-
-
-def _labelled(column: Column, labels: dict[float | str, str]) -> Column:
-    """A column whose every value has a label is a factor in code order."""
-    if not labels or column.kind != "number":
-        return column
-    codes = sorted(code for code in labels if not isinstance(code, str) and np.isfinite(code))
-    if not codes or not np.isin(column.values[~column.missing], codes).all():
-        return column
-    names = [labels[code] for code in codes]
-    levels = [
-        name if names.count(name) == 1 else f"{name} ({exact(code)})" for name, code in zip(names, codes, strict=True)
-    ]
-    values = np.where(column.missing, np.nan, np.searchsorted(codes, column.values))
-    return Column(values, "factor", tuple(levels), tuple(map(float, codes)))

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -12,10 +13,13 @@ import pyarrow as pa
 import pyarrow.csv
 
 from regspec.basics.errors import RegspecError
+from regspec.data.files import margins
 from regspec.data.files.stored import HEADER_WITHIN, ReadRequest, Stored
 from regspec.data.spellings import MISSING_ANYWHERE, MISSING_NUMBERS
+from regspec.options.data import Data
 
 _SEPARATORS = ",;\t| "
+_TAIL_BYTES = 1 << 18
 _PLAIN_NUMBER = re.compile(r"-?\d{0,15}(\.\d+)?([eE][-+]?\d+)?|NA")
 ENCODING_HINT = 'Add its encoding to the data options: encoding = "cp1252" for Windows, "utf-16" for Unicode Text.'
 csv.field_size_limit(2**31 - 1)
@@ -23,6 +27,38 @@ csv.field_size_limit(2**31 - 1)
 
 def read(content: bytes, request: ReadRequest) -> Stored:
     options = request.options
+    content = _utf8(content, options)
+    top = list(islice(_lines(content), options.skip, options.skip + HEADER_WITHIN))
+    separator = _separator(top, request)
+    table = list(_loose(top, separator))
+    rows = [row for row, _ in table]
+    if not any(any(row) for row in rows):
+        raise RegspecError(f"{options.path} is empty")
+    at = request.header_row(rows)
+    header = _header(rows[at], [row for row in rows[at + 1 : -1] if row], separator)
+    try:
+        names, chosen = request.select(header)
+    except RegspecError:
+        if re.search("[\udc80-\udcff]", "".join(header)):
+            raise RegspecError(f"the header of {options.path} is not UTF-8 text", hint=ENCODING_HINT) from None
+        raise
+    first = min(at + 1 + margins.further_headers(rows[at + 1 :], options), len(rows))
+    above = options.skip + table[first - 1][1]
+    content, notes = _without_notes(content, separator, above, len(header))
+    stored = _regular(content, separator, above, len(header), rows[first:], chosen, request)
+    stored = stored or _from_rows(names, chosen, list(_irregular(content, separator, above, len(header))))
+    return replace(
+        stored,
+        names=names,
+        notes=margins.remarks(rows[at + 1 : first], notes, options),
+        continental=separator == ";",
+        positions=chosen,
+        lines_above=above,
+        separator=separator,
+    )
+
+
+def _utf8(content: bytes, options: Data) -> bytes:
     if options.encoding:
         try:
             content = content.decode(options.encoding).encode()
@@ -30,31 +66,41 @@ def read(content: bytes, request: ReadRequest) -> Stored:
             raise options.refuse("encoding", f"{options.path} is not {options.encoding} text", ENCODING_HINT) from None
     if b"\0" in content[:4096]:
         raise RegspecError(f"{options.path} is not UTF-8 text", hint=ENCODING_HINT)
-    top = list(islice(_lines(content), options.skip, options.skip + HEADER_WITHIN))
+    return content
+
+
+def _separator(top: list[str], request: ReadRequest) -> str:
+    """The one that brings out the spec's names or, failing that, gives most rows one width."""
     declared = re.match(r'"?sep=(.)', top[0]) if top else None
-    tables = {mark: list(_loose(top, mark)) for mark in options.delimiter or (declared and declared[1]) or _SEPARATORS}
-    separator = max(tables, key=lambda mark: max((request.score(row) for row, _ in tables[mark]), default=(0, 0)))
-    rows = [row for row, _ in tables[separator]]
-    if not any(any(row) for row in rows):
-        raise RegspecError(f"{options.path} is empty")
-    at = request.header_row(rows)
-    header, above = rows[at], options.skip + tables[separator][at][1]
-    while header and not header[-1].strip():
-        header = header[:-1]
-    body = [row for row in rows[at + 1 : -1] if row]
-    if separator in " \t" and body and all(len(row) == len(header) + 1 and row[-1] for row in body):
-        header = ["", *header]  # R's write.table gives its row names no heading
-    try:
-        names, chosen = request.select(header)
-    except RegspecError:
-        if re.search("[\udc80-\udcff]", "".join(header)):
-            raise RegspecError(f"the header of {options.path} is not UTF-8 text", hint=ENCODING_HINT) from None
-        raise
-    stored = _regular(content, separator, above, len(header), rows[at + 1 :], chosen, request)
-    stored = stored or _from_rows(names, chosen, list(_irregular(content, separator, above, len(header))))
-    return replace(
-        stored, names=names, continental=separator == ";", positions=chosen, lines_above=above, separator=separator
-    )
+    marks = request.options.delimiter or (declared and declared[1]) or _SEPARATORS
+    tables = {mark: [row for row, _ in _loose(top, mark)] for mark in marks}
+    scores = {mark: max(map(request.score, rows), default=(0, 0)) for mark, rows in tables.items()}
+    if max(scores.values())[0]:
+        return max(scores, key=scores.__getitem__)
+    widths = {mark: Counter(len(row) for row in rows if len(row) > 1) for mark, rows in tables.items()}
+    return max(widths, key=lambda mark: max(widths[mark].values(), default=0) / (2 if mark == " " else 1))
+
+
+def _header(names: list[str], body: list[list[str]], separator: str) -> list[str]:
+    while names and not names[-1].strip():
+        names = names[:-1]
+    if separator in " \t" and body and all(len(row) == len(names) + 1 and row[-1] for row in body):
+        return ["", *names]  # R's write.table gives its row names no heading
+    return names
+
+
+def _without_notes(content: bytes, separator: str, above: int, width: int) -> tuple[bytes, list[list[str]]]:
+    """The text up to the end of the table, and the rows of notes that followed."""
+    lines = list(_lines(content[-_TAIL_BYTES:]))[above if len(content) <= _TAIL_BYTES else 1 :]
+    lines = lines[-margins.NOTES_WITHIN :]
+    table = list(_loose(lines, separator))
+    start = margins.notes_start([row for row, _ in table], width)
+    if start == len(table):
+        return content, []
+    notes = "".join(lines[table[start - 1][1] :]).encode(errors="surrogateescape")
+    if notes.count(b'"') % 2:  # these lines are the end of a quoted cell
+        return content, []
+    return content[: -len(notes)], [row for row, _ in table[start:]]
 
 
 def _lines(content: bytes) -> Iterator[str]:

@@ -1,7 +1,7 @@
-"""R's .rds files."""
+"""R's .rds and .RData files."""
 
 import warnings
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,29 +10,27 @@ import pyarrow as pa
 import rdata
 
 from regspec.basics.errors import RegspecError
+from regspec.data.files.archives import the_table
+from regspec.data.files.in_memory import from_columns
 from regspec.data.files.stored import ReadRequest, Stored
-from regspec.data.files.typed import from_columns
 
 
-def read(content: bytes, request: ReadRequest) -> Stored:
-    labels: dict[int, dict[float | str, str]] = {}
+@dataclass(frozen=True)
+class _Table:
+    columns: dict[str, Any]
 
-    def labelled(values: Any, attributes: Any) -> Any:
-        if np.asarray(values).dtype.kind not in "if":
-            return values
-        values, (low, high) = _floats(values), attributes.get("na_range", (np.inf, np.inf))
-        values[np.isin(values, attributes.get("na_values", [])) | ((low <= values) & (values <= high))] = np.nan
-        if (codes := attributes.get("labels")) is not None:
-            labels[id(values)] = dict(zip(codes.values.tolist(), codes[codes.dims[0]].values.tolist(), strict=True))
-        return values
 
-    def table(columns: Any, _: Any) -> Stored:
-        found = {str(name): labels[id(column)] for name, column in columns.items() if id(column) in labels}
-        return replace(from_columns(dict(columns), request), labels=found)
+@dataclass(frozen=True)
+class _Labelled:
+    values: Any
+    labels: dict[float | str, str]
 
-    own = {
-        "data.frame": table,
-        "haven_labelled": labelled,
+
+def read(content: bytes, request: ReadRequest, suffix: str) -> Stored:
+    options = request.options
+    constructors = {
+        "data.frame": lambda columns, _: _Table(dict(columns)),
+        "haven_labelled": _labelled,
         "factor": _factor,
         "ordered": _factor,
         "integer64": _integer64,
@@ -40,11 +38,37 @@ def read(content: bytes, request: ReadRequest) -> Stored:
         "POSIXct": _moments,
     }
     with warnings.catch_warnings(action="ignore"):  # about classes such as tibble, which it reads as their parent
-        parsed = rdata.parser.parse_data(content, extension=".rds")
-        found = rdata.conversion.convert(parsed, own, default_encoding=request.options.encoding or "utf-8")
-    if not isinstance(found, Stored):
-        raise RegspecError(f"{request.options.path} does not hold a data frame", hint="Save one with saveRDS().")
-    return found
+        parsed = rdata.parser.parse_data(content, extension=suffix)
+        saved = rdata.conversion.convert(parsed, constructors, default_encoding=options.encoding or "utf-8")
+    name = None
+    if suffix != ".rds" and isinstance(saved, dict):
+        name = the_table([str(key) for key, one in saved.items() if isinstance(one, _Table)], options, "data frames")
+        saved = saved[name]
+    if not isinstance(saved, _Table):
+        raise RegspecError(f"{options.path} does not hold a data frame", hint="Save one with saveRDS().")
+    columns = list(saved.columns.values())
+    plain = {key: one.values if isinstance(one, _Labelled) else one for key, one in saved.columns.items()}
+    stored = from_columns(plain, request)
+    labels = {key: columns[at].labels for key, at in stored.positions.items() if isinstance(columns[at], _Labelled)}
+    return replace(stored, labels=labels, table=name)
+
+
+def _labelled(values: Any, attributes: Any) -> _Labelled:
+    """The codes that SPSS declared missing become missing, among numbers or text."""
+    codes, declared = attributes.get("labels"), list(attributes.get("na_values", ()))
+    labels = {} if codes is None else _named(codes)
+    if np.asarray(values).dtype.kind not in "if":
+        return _Labelled([None if value in declared else value for value in values.tolist()], labels)
+    values, (low, high) = _floats(values), attributes.get("na_range", (np.inf, np.inf))
+    values[np.isin(values, declared) | ((low <= values) & (values <= high))] = np.nan
+    return _Labelled(values, labels)
+
+
+def _named(codes: Any) -> dict[float | str, str]:
+    """rdata keeps the names of a vector of numbers, and drops those of a vector of text."""
+    if not hasattr(codes, "dims"):
+        return {}
+    return dict(zip(codes.values.tolist(), codes[codes.dims[0]].values.tolist(), strict=True))
 
 
 def _floats(values: Any) -> Any:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from regspec.basics.arrays import Floats
 from regspec.basics.errors import RegspecError
 from regspec.basics.lazy import cached
-from regspec.basics.tree import Call, Expr, Items
+from regspec.basics.tree import Call, Expr, Items, Text
 from regspec.data.column import Column
 from regspec.data.frame import Frame
 from regspec.language.expressions import constant
@@ -44,6 +44,13 @@ class Arguments:
         if not low <= value <= high or (whole and value != int(value)):
             raise self.refuse(name, f"{name} is a {'whole ' * whole}number from {low:g} to {high:g}")
         return value
+
+    def texts(self, name: str) -> list[str]:
+        """An argument that is text in quotes, or a list of such."""
+        nodes = self.items(name)
+        if not all(isinstance(node, Text) for node in nodes):
+            raise self.refuse(name, f"{name} is text in quotes")
+        return [node.value for node in nodes if isinstance(node, Text)]
 
     def refuse(self, name: str, message: str, hint: str = "") -> RegspecError:
         return RegspecError(f"in {self.call.function}, {message}", self.given.get(name, self.call).at, hint)

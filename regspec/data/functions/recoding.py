@@ -4,13 +4,11 @@ from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
-import pyarrow as pa
 
-from regspec.basics.arrays import Floats
-from regspec.basics.phrases import exact, listed
+from regspec.basics.phrases import exact
 from regspec.basics.tree import Text
 from regspec.data import spellings
-from regspec.data.column import Column, derived
+from regspec.data.column import Column
 from regspec.data.factors import as_factor
 from regspec.data.functions.arguments import Arguments
 from regspec.data.operators import choose
@@ -49,54 +47,6 @@ def _is_missing(given: Arguments) -> Column:
     return Column(np.where(undefined, np.nan, column.missing), "logical", faults=faults)
 
 
-def _parsed(given: Arguments, factor: Column, values: Floats, what: str, hint: str) -> Floats:
-    """Each row's value, given each level's. A level that could not be read is an error, never a gap."""
-    unread = np.isnan(values) & np.array([level not in spellings.MISSING_NUMBERS for level in factor.levels], bool)
-    if (rows := factor.per_level(unread.astype(float)) == 1).any():
-        words = listed((Text(factor.levels[int(index)]) for index in np.unique(factor.values[rows])), most=4)
-        raise given.refuse("x", f"{words} in {given.frame.cases(rows)} is not {what}", hint)
-    return factor.per_level(values)
-
-
-def _number(given: Arguments) -> Column:
-    column = given.column(despite=("type",))
-    if column.kind != "factor" or column.codes:
-        return derived(column.numbers(given.given["x"]), given.call, [column])
-    parts = [spellings.split_unit(level) or (level, "") for level in column.levels]
-    units = {
-        unit for level, (_, unit) in zip(column.levels, parts, strict=True) if level not in spellings.MISSING_NUMBERS
-    }
-    if not spellings.one_unit(units):
-        mixed = listed(sorted(unit or "none" for unit in units))
-        raise given.refuse("x", f"{given.given['x']} mixes the units {mixed}", "Use one unit in the file.")
-    words = pa.array([digits for digits, _ in parts], pa.string())
-    point, comma = spellings.numbers(words, "."), spellings.numbers(words, ",")
-    marks = {".": point, ",": comma}
-    decimal = given.frame.decimal or min(marks, key=lambda mark: np.isnan(marks[mark]).sum())
-    if not given.frame.decimal and np.isnan(point).sum() == np.isnan(comma).sum() and (comma < point).any():
-        hint = 'Add decimal = "." or decimal = "," to the data options.'
-        raise given.refuse(
-            "x", f"the comma in {column.levels[int((comma < point).argmax())]} could mean two things", hint
-        )
-    hint = "Recode text with case_when, or list it under missing in the data options."
-    values = _parsed(given, column, marks[decimal], "a number", hint)
-    return derived(values, given.call, [Column(values)])
-
-
-def _date(given: Arguments) -> Column:
-    column, form = given.column(despite=("type", "case")), given.given.get("format")
-    if form and not isinstance(form, Text):
-        raise given.refuse("format", "the format is text", 'For example "%d/%m/%Y".')
-    if column.kind == "date":
-        return column
-    factor = as_factor(column)
-    days = spellings.dates(factor.levels, form.value if isinstance(form, Text) else None)
-    hint = "In a format, %d is the day, %m the month, %b its name and %Y the year."
-    return Column(
-        _parsed(given, factor, days, f"a date like {form or '2024-01-31'}", hint), "date", faults=column.faults
-    )
-
-
 def _cut(given: Arguments) -> Column:
     values, column = given.numbers()
     nodes = given.items("breaks")
@@ -124,8 +74,6 @@ FUNCTIONS: dict[str, Callable[[Arguments], Column]] = {
     "case_when": _case_when,
     "coalesce": _coalesce,
     "is_missing": _is_missing,
-    "number": _number,
-    "date": _date,
     "factor": lambda given: as_factor(given.column(despite=("type",))),
     "cut": _cut,
 }
