@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,9 @@ import pandas as pd
 from regspec import language, runner
 from regspec.basics.errors import RegspecError
 from regspec.basics.phrases import suggestion
-from regspec.data import files, sample
+from regspec.data import files, inputs
+from regspec.data.files.stored import ReadRequest
+from regspec.data.frame import Frame
 from regspec.fits.analysis import Analysis
 from regspec.options.data import Data
 from regspec.options.spec import Spec
@@ -23,7 +26,7 @@ from regspec.render.table import Table
 from regspec.render.terminal.page import Page, recording
 from regspec.render.terminal.summary import add_summary
 from regspec.results import ORIGINAL, Results
-from regspec.runner.job import Job, analyse, read_data
+from regspec.runner.job import analyse, read_data
 from regspec.store.identity import Identity, digest
 from regspec.store.runs import Runs
 
@@ -97,31 +100,28 @@ def run(
     spec: str | os.PathLike[str] | Mapping[str, Any],
     data: pd.DataFrame | None = None,
     out: str | os.PathLike[str] | None = None,
+    *,
+    datasets: Mapping[str, pd.DataFrame] | None = None,
 ) -> Result:
     """Run a spec file, or a mapping laid out as a YAML spec is.
 
-    `data` takes the place of the spec's file. A run folder is written only into `out`. Nothing is printed, and
-    anything wrong with the spec or the data raises RegspecError.
+    `data` takes the place of the spec's file, and each of `datasets` that of a named one. A run folder is written only
+    into `out`. Nothing is printed, and anything wrong with the spec or the data raises RegspecError.
     """
-    if not isinstance(spec, Mapping | str | os.PathLike) or not isinstance(data, pd.DataFrame | None):
-        raise RegspecError("run takes a path or a mapping, and optionally a pandas DataFrame")
-    stand_in, work = None if data is None else Data(path="the DataFrame"), Work()
-    if isinstance(spec, Mapping):
-        path = Path("spec.yaml")  # JSON is YAML, and gives errors a line to point at
-        parsed = language.parse(json.dumps(spec, indent=2, ensure_ascii=False, default=_jsonable), path.name, stand_in)
-    else:
-        parsed = language.load(path := Path(spec), stand_in)
-    if data is None:
-        job = Job.of(parsed, read_data(parsed, path))
-        frame, identity = job.frame(), job.identity
-        del job  # a large file's bytes are better not held through the fits
-    else:
-        data = data.reset_index() if any(name and name not in data for name in data.index.names) else data
-        frame = files.load_columns(data, sample.request(parsed))
+    given: dict[str | None, Any] = {None: data}
+    given.update(datasets.items() if isinstance(datasets, Mapping) else [("", datasets)])
+    if not isinstance(spec, Mapping | str | os.PathLike) or not all(
+        isinstance(table, pd.DataFrame | None) for table in given.values()
+    ):
+        raise RegspecError("run takes a path or a mapping, and optionally pandas DataFrames")
+    tables = {name: _with_index(table) for name, table in given.items() if table is not None}
+    path = Path("spec.yaml" if isinstance(spec, Mapping) else spec)
+    parsed, work = _parsed(spec, path, tables), Work()
+    frame, hashes = _read(parsed, path, tables, hashed=out is not None)
     analysis = analyse(parsed, frame, work)
     if out is None:
         return Result(analysis)
-    identity, runs = identity if data is None else _identity(parsed, data), Runs(Path(out))
+    identity, runs = Identity.of(parsed, hashes), Runs(Path(out))
     if folder := runs.find(identity, figures=True):
         runs.reuse(folder)
     return Result(
@@ -129,17 +129,55 @@ def run(
     )
 
 
+def _parsed(spec: object, path: Path, tables: Mapping[str | None, pd.DataFrame]) -> Spec:
+    stand_in, names = Data(path="the DataFrame") if None in tables else None, [name for name in tables if name]
+    if isinstance(spec, Mapping):  # JSON is YAML, and gives errors a line to point at
+        text = json.dumps(spec, indent=2, ensure_ascii=False, default=_jsonable)
+        parsed = language.parse(text, path.name, stand_in, partial(language.read_included, path), names)
+    else:
+        parsed = language.load(path, stand_in, names)
+    if unused := [name for name in names if name not in parsed.datasets]:
+        raise RegspecError(
+            f"the spec neither joins nor appends {unused[0]}", hint=suggestion(unused[0], parsed.datasets, "datasets")
+        )
+    return parsed
+
+
+def _with_index(data: pd.DataFrame) -> pd.DataFrame:
+    return data.reset_index() if any(name and name not in data for name in data.index.names) else data
+
+
+def _read(
+    spec: Spec, path: Path, tables: Mapping[str | None, pd.DataFrame], hashed: bool
+) -> tuple[Frame, dict[str, str]]:
+    """The data and, if asked for, the hash of what stood at each path."""
+    hashes: dict[str | None, str] = {}
+
+    def load(name: str | None, request: ReadRequest) -> Frame:
+        if name in tables:
+            hashes[name] = _digest(tables[name]) if hashed else ""
+            return files.load_columns(tables[name], request)
+        content = read_data(request.options, path)
+        hashes[name] = digest(content) if hashed else ""
+        return files.load(content, request)
+
+    frame, by_path = inputs.load(spec, load), dict[str, str]()
+    for name, data in [(None, spec.data), *spec.datasets.items()]:
+        # A frame may stand in for one sheet of a workbook whose other sheets are read.
+        other = by_path.setdefault(data.path, hashes[name])
+        by_path[data.path] = other if other == hashes[name] else digest(f"{other} {hashes[name]}".encode())
+    return frame, by_path
+
+
 def _jsonable(value: Any) -> Any:
     """Paths, other mappings, and numpy's or pandas' numbers and lists."""
     return dict(value) if isinstance(value, Mapping) else value.tolist() if hasattr(value, "tolist") else str(value)
 
 
-def _identity(spec: Spec, data: pd.DataFrame) -> Identity:
+def _digest(data: pd.DataFrame) -> str:
     kinds = [(name, str(kind), list(getattr(kind, "categories", ()))) for name, kind in data.dtypes.items()]
     hashable = data.astype({name: str for name, kind, _ in kinds if kind == "object"})
-    return Identity.of(
-        spec, digest(repr(kinds).encode() + pd.util.hash_pandas_object(hashable, index=False).to_numpy().tobytes())
-    )
+    return digest(repr(kinds).encode() + pd.util.hash_pandas_object(hashable, index=False).to_numpy().tobytes())
 
 
 def _frame(table: Table) -> pd.DataFrame:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from regspec import language
-from regspec.data import files, sample
+from regspec.data import files, inputs
 from regspec.interpreter import interpret
 from regspec.parallel.work import Work
 from regspec.render.pasting import pasteable
@@ -19,7 +19,7 @@ SERIAL = "model y ~ x1 + x2 + x3\ncheck independence { order = t }"
 
 
 def run(spec, columns):
-    return interpret(spec, files.load_columns(columns, sample.request(spec)), Work(1)).results
+    return interpret(spec, files.load_columns(columns, inputs.request(spec)), Work(1)).results
 
 
 def parsed(text):

@@ -30,12 +30,16 @@ def table(content=SIMULATED):
     return pd.read_csv(io.BytesIO(content))
 
 
-def job(text, data=SIMULATED, options="", name="data.csv"):
-    """`text` is a spec less its data statement. `data` is a file's content, or a frame to write as CSV."""
+def job(text, data=SIMULATED, options="", name="data.csv", files=None):
+    """`text` is a spec less its data statement. `data`, and each of the further `files`, is content or a frame."""
+    spec = language.parse(f'data "{name}" {{ {options} }}\n{text}', "spec.regspec")
+    return Job.of(spec, {path: _content(one) for path, one in {name: data, **(files or {})}.items()})
+
+
+def _content(data):
     if isinstance(data, pd.DataFrame | dict):
         data = pd.DataFrame(data).to_csv(index=False)
-    spec = language.parse(f'data "{name}" {{ {options} }}\n{text}', "spec.regspec")
-    return Job.of(spec, data.encode() if isinstance(data, str) else data)
+    return data.encode() if isinstance(data, str) else data
 
 
 def analyse(*given, **named):

@@ -16,3 +16,9 @@ UNPACKED_SHARE_OF_MEMORY = 1 / 4
 PROCESSES = 61
 # A value that paste or replace has lengthened.
 TEXT_CHARACTERS = 1_000
+INCLUDE_DEPTH = 10
+INCLUDES = 100
+RESHAPES = 100
+RESHAPED_ROWS = 100_000_000
+# The tables that a spec's joins, appends and longers make, all together.
+RESHAPED_SHARE_OF_MEMORY = 1 / 4

@@ -5,27 +5,32 @@ from argparse import Namespace
 from pathlib import Path
 
 from regspec import language
-from regspec.basics.errors import RegspecError
+from regspec.basics.errors import RegspecError, Source
 from regspec.basics.phrases import printable
 from regspec.cli import DIFFERS, DONE, each
 from regspec.language.layout import layout
 from regspec.language.printer import resolved
-from regspec.options.spec import Spec
+from regspec.results import ORIGINAL
 from regspec.store.files import replace_text
 
 
-def _laid_out(spec: Spec, yaml: bool) -> str:
+def _laid_out(path: Path, yaml: bool) -> str:
     """Reading the new text back guards the user's file against any slip in the layout."""
+    spec = language.as_written(language.source_of(path))
+    if (
+        spec.data.at and ORIGINAL in spec.models
+    ):  # otherwise it is a part of a spec, with errors only the whole can show
+        language.load(path)
     text = layout(spec, yaml)
-    if resolved(language.parse(text, "formatted.yaml" if yaml else "formatted.regspec")) != resolved(spec):
-        raise RegspecError(f"{spec.source.name} cannot be laid out without changing its meaning, so it was left alone")
+    if resolved(language.as_written(Source("formatted.yaml" if yaml else "formatted.regspec", text))) != resolved(spec):
+        raise RegspecError(f"{path} cannot be laid out without changing its meaning, so it was left alone")
     return text
 
 
 def fmt(args: Namespace) -> int:
     def one(path: Path) -> int:
-        spec = language.load(path)
-        if (text := _laid_out(spec, spec.is_yaml)) == spec.source.text:
+        source = language.source_of(path)
+        if (text := _laid_out(path, source.is_yaml)) == source.text:
             return DONE
         if not args.check:
             replace_text(path, text)
@@ -42,7 +47,7 @@ def convert(args: Namespace) -> int:
 
         print(script(Job.load(args.spec), args.spec), end="")
     else:
-        print(_laid_out(language.load(args.spec), args.to == "yaml"), end="")
+        print(_laid_out(args.spec, args.to == "yaml"), end="")
     return DONE
 
 

@@ -47,6 +47,8 @@ class Column:
     ambiguity: Ambiguity | None = None
     # The decimal mark that its numbers had in the file.
     decimal: str = "."
+    # The one that the spec declares for its file, for numbers that are still text.
+    declared_decimal: str | None = None
     # It was stored in float32, as Stata does by default.
     single: bool = False
     # It was stored as a duration or a time of day, and is in days.
@@ -75,6 +77,11 @@ class Column:
 
     def take(self, rows: Indices | Mask) -> "Column":
         return replace(self, values=self.values[rows], faults=None if self.faults is None else self.faults[rows])
+
+    def take_or_missing(self, rows: Indices) -> "Column":
+        """A row of -1 is missing."""
+        faults = None if self.faults is None else np.append(self.faults, np.array(None))[rows]
+        return replace(self, values=np.append(self.values, np.nan)[rows], faults=faults)
 
     def scatter(self, rows: Indices, size: int) -> "Column":
         """The inverse of `take`, with the other rows missing."""
@@ -127,6 +134,9 @@ class Column:
         """The rows that hold one of the `non_answers`."""
         codes = self.per_level(self.codes) if self.codes else self.values
         return np.isin(codes, self.non_answers.codes if self.non_answers else ())
+
+    def with_non_answers_as_faults(self) -> "Column":
+        return replace(self, faults=np.where(self.off_scale, np.array(self.non_answers), np.array(None)))
 
     def require_scores(self, of: Expr) -> None:
         if self.non_answers and self.off_scale.any():

@@ -1,7 +1,7 @@
 """Columns, the rows of them that are in play, and the names of those rows."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +15,10 @@ from regspec.basics.tree import Expr, Name
 from regspec.data.column import Column, NonAnswers
 
 
+def numbered(rows: Indices) -> pa.Array:
+    return pa.array(rows + 1).cast(pa.string())
+
+
 @dataclass(frozen=True)
 class Layout:
     """Where in its file a table was found, for a script that must read the same cells."""
@@ -25,6 +29,9 @@ class Layout:
     sheet: str | None
     table: str | None
     suffix: str
+    notes_below: bool
+    # In a sheet, the rows from the header to the notes.
+    lines: int
 
 
 @dataclass(frozen=True)
@@ -36,11 +43,14 @@ class Frame:
     size: int
     rows: Indices
     id_column: str | None = None
-    id_text: pa.Array | None = None
+    # Gives the ids of some rows. Without it, cases are numbered from 1.
+    naming: Callable[[Indices], pa.Array] | None = None
     decimal: str | None = None
     layout: Layout | None = None
     # What the reader of the results should know of how the file was read.
     notes: tuple[str, ...] = ()
+    # The spec's further files, by name.
+    datasets: Mapping[str, "Frame"] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -68,8 +78,12 @@ class Frame:
         return replace(self, columns={**self.columns, name: stored}, names=tuple(dict.fromkeys([*self.names, name])))
 
     def id_array(self, rows: Indices | Mask) -> pa.Array:
-        chosen = self.rows[rows]
-        return pa.array(chosen + 1).cast(pa.string()) if self.id_text is None else self.id_text.take(chosen)
+        return (self.naming or numbered)(self.rows[rows])
+
+    @property
+    def id_text(self) -> pa.Array | None:
+        """The id of every row, unless the rows are only numbered."""
+        return self.naming(np.arange(self.size)) if self.naming else None
 
     def ids(self, rows: Indices | Mask) -> list[str]:
         """The ids of some rows, each once."""
@@ -82,11 +96,11 @@ class Frame:
 
     def find(self, ids: Sequence[str]) -> list[int | None]:
         """The row of the file that each id names."""
-        if self.id_text is None:
+        if (known := self.id_text) is None:
             numbers = [int(one) if one.isdecimal() and len(one) < 19 else 0 for one in ids]
             return [number - 1 if 0 < number <= self.size else None for number in numbers]
-        rows = pc.indices_nonzero(pc.is_in(self.id_text, pa.array(ids, self.id_text.type)))
-        return list(map(dict(zip(self.id_text.take(rows).to_pylist(), rows.to_pylist(), strict=True)).get, ids))
+        rows = pc.indices_nonzero(pc.is_in(known, pa.array(ids, known.type)))
+        return list(map(dict(zip(known.take(rows).to_pylist(), rows.to_pylist(), strict=True)).get, ids))
 
     def require_finite(self, column: Column, used: Mask | None = None) -> None:
         """Raise if any row of a column on this frame, or any `used` row, is not finite."""

@@ -1,6 +1,8 @@
 """The account of rows that were left out or changed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from regspec.basics.arrays import Mask
 from regspec.data.frame import Frame
@@ -34,3 +36,11 @@ class Cause:
         # A rule that changes most of a column transforms it, and corrects no case in particular.
         ids = [] if self.kind == "changed" and 2 * count > len(rows) else frame.ids(rows)
         return (LedgerEntry(self.step, reason, len(ids) or count, ids, self.kind, self.subject, self.stated or None),)
+
+
+def totals_of(frame: Frame, step: str) -> tuple[LedgerEntry, ...]:
+    """The rows that were set aside when a file was read, by their numbers."""
+    if len(frame) == frame.size:
+        return ()
+    whole = replace(frame, rows=np.arange(frame.size), naming=None)
+    return Cause(step, "totals").entries(whole, np.isin(whole.rows, frame.rows, invert=True))

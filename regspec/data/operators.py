@@ -103,7 +103,7 @@ def choose(which: Floats, options: list[Operand], conditions: list[Column]) -> C
     texts = [column for column, _ in given if column.kind == "factor"]
     dated = any(column.kind == "date" for column, _ in given)
     if texts and len(texts) == len(given):
-        model = _shared_levels(given)
+        model = shared_levels([column for column, text in given if not isinstance(text, Text)], texts)
         position = {level: index for index, level in enumerate(model.levels)}
         values = [column.per_level([position[level] for level in column.levels]) for column, _ in options]
     else:
@@ -128,11 +128,11 @@ def _date_or_number(option: Operand, dated: bool) -> Floats:
     return column.numbers(text)
 
 
-def _shared_levels(given: list[Operand]) -> Column:
-    """A column among the options keeps its order and coding, so that correcting one value changes nothing else."""
-    levels = [level for column, _ in given for level in column.levels]
-    first = next((column for column, text in given if not isinstance(text, Text)), None)
+def shared_levels(leading: list[Column], factors: list[Column]) -> Column:
+    """The levels of all the factors. A leading one keeps its order and coding, so that adding to it changes no more."""
+    levels = [level for column in factors for level in column.levels]
+    first = next(iter(leading), None)
     if first is None or (list(first.levels) == sorted_levels(first.levels) and not first.codes):
-        return Column(given[0][0].values, "factor", tuple(sorted_levels(levels)), coding=(first or given[0][0]).coding)
+        return Column(factors[0].values, "factor", tuple(sorted_levels(levels)), coding=(first or factors[0]).coding)
     merged = tuple(dict.fromkeys([*first.levels, *levels]))
     return replace(first, levels=merged, codes=first.codes if merged == first.levels else None)

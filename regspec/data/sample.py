@@ -1,24 +1,38 @@
 """Run a spec's steps, keeping account of every row that they drop or change."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from regspec.basics.arrays import Mask
+from regspec.basics.arrays import Indices, Mask
 from regspec.basics.errors import RegspecError
 from regspec.basics.tree import Call, Chain, Expr, Name
 from regspec.data import needs
 from regspec.data.column import Column
 from regspec.data.evaluate import evaluate
 from regspec.data.factors import as_factor, declare
-from regspec.data.files.stored import ReadRequest
 from regspec.data.frame import Frame
-from regspec.data.ledger import Cause
-from regspec.options.data import Factor, Keep, Let, Step
+from regspec.data.ledger import Cause, totals_of
+from regspec.data.reshape.append import append
+from regspec.data.reshape.collapse import collapse
+from regspec.data.reshape.join import join
+from regspec.data.reshape.longer import longer
+from regspec.data.reshape.shared import Reshaped, Table
+from regspec.options.data import Append, Collapse, Factor, Join, Keep, Let, Longer, Reshape, Step
 from regspec.options.functions import columns_in
 from regspec.options.spec import Spec
-from regspec.results import LedgerEntry
+from regspec.results import LedgerEntry, Reshaping
+
+
+class Past(NamedTuple):
+    """A step that made columns, with the frame that it met, so that it can be run again on other values."""
+
+    step: Step
+    frame: Frame
+    # If it made other rows: for each, the row of `frame` that it came from, or -1.
+    origin: Indices | None = None
 
 
 @dataclass(frozen=True)
@@ -31,8 +45,10 @@ class Sample:
     sources: dict[str, frozenset[str]] = field(default_factory=dict)
     # The expression of each column made by `let`.
     definitions: dict[str, Expr] = field(default_factory=dict)
-    # Each step that made a column, with the frame that it met, so that it can be run again on other values.
-    history: tuple[tuple[Let | Factor, Frame], ...] = ()
+    history: tuple[Past, ...] = ()
+    reshaped: tuple[Reshaping, ...] = ()
+    # The rows of the main file and of those appended to it.
+    read: int = 0
 
     def sources_of(self, node: Expr) -> frozenset[str]:
         """x for x, log(x) and x^2; x and z for x * z. A sum or a ratio of columns is a variable in its own right."""
@@ -53,6 +69,13 @@ class Sample:
                 waiting += [] if found[one] else [column.name for column in columns_in(self.definitions[one])]
         return [one for one, raw in found.items() if raw]
 
+    def with_inputs(self, names: set[str]) -> set[str]:
+        """These columns, and all that `let` made them from."""
+        names = set(names)
+        for name, definition in reversed(self.definitions.items()):
+            names |= {column.name for column in columns_in(definition)} if name in names else set()
+        return names
+
     def term_sources(self, term: tuple[Expr, ...]) -> frozenset[str]:
         return frozenset().union(*map(self.sources_of, term))
 
@@ -71,24 +94,71 @@ class Sample:
         return kept.without(np.isnan(truth[truth != 0]), Cause(step, "unknown", str(condition)))
 
 
-def request(spec: Spec) -> ReadRequest:
-    return ReadRequest(spec.data, needs.mentioned(spec), partial(needs.used, spec))
-
-
 def prepare(spec: Spec, frame: Frame) -> Sample:
-    needs.used(spec, frame.names)  # raises if the frame was read for another spec, and lacks a column of this one
-    whole = replace(frame, rows=np.arange(frame.size), id_text=None)
-    totals = np.isin(whole.rows, frame.rows, invert=True) if spec.data.totals else np.zeros(0, bool)
-    sample = Sample(frame, Cause("data", "totals").entries(whole, totals), notes=frame.notes)
     centred: list[str] = []
-    for step in spec.steps:
-        before, sample = len(sample.frame), apply(step, sample)
+    late: list[str] = []
+    stages = samples(spec, frame)
+    sample = next(stages)
+    for step, after in zip(spec.steps, stages, strict=True):
         if isinstance(step, Let) and any(_centres(node) for node in step.value.walk()):
             centred.append(step.name)
-        if len(sample.frame) < before:
-            late = [f"{name} was centred before a keep, so its mean in the model's rows is not 0." for name in centred]
-            sample, centred = replace(sample, notes=(*sample.notes, *late)), []
-    return sample
+        if len(after.frame) != len(sample.frame) and not isinstance(step, Longer):
+            cause = (
+                "an append" if isinstance(step, Append) else "a collapse" if isinstance(step, Collapse) else "a keep"
+            )
+            late += [
+                f"{name} was centred before {cause}, so its mean in the model's rows is not 0." for name in centred
+            ]
+            centred = []
+        sample = after
+    return replace(sample, notes=tuple(dict.fromkeys([*sample.notes, *late])))
+
+
+def samples(spec: Spec, frame: Frame) -> Iterator[Sample]:
+    """The sample before any step, and after each."""
+    names = needs.names_after(spec, frame.names, {name: other.names for name, other in frame.datasets.items()})
+    reshapes = any(isinstance(step, Reshape) for step in spec.steps)
+    needed = needs.needed_after(spec, names) if reshapes else []
+    yield (sample := Sample(frame, totals_of(frame, "data"), notes=frame.notes, read=frame.size))
+    for place, step in enumerate(spec.steps, 1):
+        sample = _reshape(step, sample, spec, needed[place]) if isinstance(step, Reshape) else _apply(step, sample)
+        yield sample
+
+
+_RESHAPES: dict[type[Reshape], Callable[[Any, Table], Reshaped]] = {
+    Join: join,
+    Append: append,
+    Longer: longer,
+    Collapse: collapse,
+}
+
+
+def _reshape(step: Reshape, sample: Sample, spec: Spec, needed: set[str]) -> Sample:
+    made = [past.frame for past in sample.history if isinstance(past.step, Reshape)][1:]
+    cells = sum(one.size * len(one.columns) for one in [*made, sample.frame]) if sample.reshaped else 0
+    done = _RESHAPES[type(step)](step, Table(spec, sample.frame, needed, sample.with_inputs(needed), cells))
+    # A collapse leaves rows out before it groups them, and an append sets totals aside after it reads them.
+    drops = len(sample.dropped) + (len(done.dropped) if isinstance(step, Collapse) else 0)
+    record = replace(done.record, dropped_before=drops, changed_before=len(sample.changed), stated=step.reason or None)
+    # A definition holds only while its inputs are there, and never for appended rows.
+    still = {
+        name: definition
+        for name, definition in sample.definitions.items()
+        if not isinstance(step, Append)
+        and name not in step.makes()
+        and all(column.name in done.frame.columns.keys() - step.makes() for column in columns_in(definition))
+    }
+    return replace(
+        sample,
+        frame=done.frame,
+        dropped=sample.dropped + done.dropped,
+        notes=sample.notes + done.notes,
+        sources={name: sources for name, sources in sample.sources.items() if name in still},
+        definitions=still,
+        history=(*sample.history, Past(step, sample.frame, done.origin)),
+        reshaped=(*sample.reshaped, record),
+        read=sample.read + (done.record.file_rows or 0 if isinstance(step, Append) else 0),
+    )
 
 
 def _centres(node: Expr) -> bool:
@@ -97,14 +167,14 @@ def _centres(node: Expr) -> bool:
     return isinstance(node, Call) and node.function in ("center", "scale")
 
 
-def apply(step: Step, sample: Sample) -> Sample:
+def _apply(step: Step, sample: Sample) -> Sample:
     frame = sample.frame
     if isinstance(step, Keep):
         return sample.where(step.condition, f"keep {step.condition}", step.reason)
     if isinstance(step, Factor):
         column = frame.column(step.column, ("type", "case") if step.levels else ("type",))
         declared = frame.with_column(step.column.name, declare(column, step))
-        return replace(sample, frame=declared, history=(*sample.history, (step, frame)))
+        return replace(sample, frame=declared, history=(*sample.history, Past(step, frame)))
     assert isinstance(step, Let)
     column, changed = evaluate(step.value, frame), sample.changed
     if old := frame.columns.get(step.name):
@@ -117,7 +187,7 @@ def apply(step: Step, sample: Sample) -> Sample:
         changed=changed,
         sources=sample.sources | ({} if old else {step.name: sample.sources_of(step.value)}),
         definitions=sample.definitions | {step.name: step.value},
-        history=(*sample.history, (step, frame)),
+        history=(*sample.history, Past(step, frame)),
     )
 
 

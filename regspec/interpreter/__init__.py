@@ -71,7 +71,7 @@ def interpret(spec: Spec, frame: Frame, work: Work) -> Analysis:
         suggested, outlook = advice.advise(judged, list(results), fitter.trial)
     sample, original, settings = plans.sample, fits[ORIGINAL].fitted, spec.settings
     dropped = [*sample.dropped, *original.regression.dropped]
-    rows = Rows(sample.frame.size, len(original.each_case), dropped, list(sample.changed))
+    rows = Rows(sample.read, len(original.each_case), dropped, list(sample.changed), list(sample.reshaped))
     whole = Results(FORMAT, settings.title, settings.confidence, rows, results, verdicts, suggested, outlook)
     return Analysis(spec, sample, whole, fits)
 

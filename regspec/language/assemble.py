@@ -1,7 +1,7 @@
 """Statements to a Spec, with every error that can be found without the data."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -10,15 +10,17 @@ from regspec.basics.errors import Position, Problems, RegspecError, Source
 from regspec.basics.phrases import suggestion
 from regspec.language.binding import bind, plain
 from regspec.language.chains import settle_model, settle_remedies
+from regspec.language.includes import from_spec
+from regspec.language.named_terms import Glossary
 from regspec.language.nodes import Node, Scalar, Statement, repeated
 from regspec.language.usage import check_usage
 from regspec.options.checks import CHECKS, ONLY_WHEN_DECLARED, Check
-from regspec.options.data import STEPS, Data, Let, Step
+from regspec.options.data import STEPS, Combine, Data, Reshape, Step
 from regspec.options.models import Model
 from regspec.options.record import Record
 from regspec.options.remedies import REMEDIES
 from regspec.options.remedy import Remedy
-from regspec.options.spec import Claim, Figures, Settings, Spec
+from regspec.options.spec import Claim, Figures, NamedTerms, Settings, Spec
 from regspec.results import ORIGINAL
 
 R = TypeVar("R", bound=Record)
@@ -30,19 +32,35 @@ _EXAMPLES = {
     "let": "let bmi = weight / height^2",
     "keep": "keep age == 18",
     "factor": "factor group",
+    "join": "join people { by = person }",
+    "append": "append wave2",
+    "longer": "longer score { columns = [week0, week4], names = week }",
+    "collapse": "collapse person",
+    "include": 'include "cleaning.regspec"',
+    "terms": "terms controls = age + sex",
     "model": "model y ~ x",
     "check": "check variance",
     "remedy": "remedy hc3 = robust_se",
     "claim": "claim x > 0",
     "figures": "figures { format = pdf }",
 }
+_YAML_EXAMPLES = {
+    "join": "{join: people, by: person}",
+    "longer": "{longer: score, columns: [week0, week4], names: week}",
+    "terms": "terms: {controls: age + sex}",
+}
 
 
 @dataclass
 class _Draft:
     problems: Problems
+    # The file is only to be laid out, so what it includes and names is left as it stands.
+    as_written: bool = False
     settings: list[tuple[Scalar, Node]] = field(default_factory=list)
     data: Data | None = None
+    datasets: dict[str, Data] = field(default_factory=dict)
+    terms: dict[str, NamedTerms] = field(default_factory=dict)
+    glossary: Glossary = field(default_factory=Glossary)
     steps: list[Step] = field(default_factory=list)
     models: dict[str, Model] = field(default_factory=dict)
     checks: dict[str, Check] = field(default_factory=dict)
@@ -57,12 +75,12 @@ class _Draft:
         if keyword in Settings.options() and statement.head:
             self.settings.append((statement.keyword, statement.head))
         elif keyword == "data":
-            self.once("data", statement)
-            self.data = self.record(Data, statement)
-        elif keyword == "let" and statement.name:
-            self.steps.append(self.record(Let, statement, name=statement.name.text))
+            self.add_data(statement)
+        elif keyword == "terms":
+            self.add_terms(statement)
         elif keyword in STEPS:
-            self.steps.append(self.record(STEPS[keyword], statement))
+            named = {"name": statement.name.text} if statement.name else {}
+            self.steps.append(self.record(STEPS[keyword], statement, **named))
         elif keyword == "model":
             name = self.fit_name(statement)
             self.models[name] = settle_model(self.record(Model, statement))
@@ -79,10 +97,30 @@ class _Draft:
             self.once("figures", statement)
             self.figures = self.record(Figures, statement)
 
+    def add_data(self, statement: Statement) -> None:
+        self.once(f"data {statement.name.text}" if statement.name else "data", statement)
+        data = self.record(Data, statement)
+        data = replace(data, path=from_spec(data.path, statement.included_from))
+        if statement.name:
+            self.datasets[statement.name.text] = data
+        else:
+            self.data = data
+
+    def add_terms(self, statement: Statement) -> None:
+        assert statement.name
+        self.once(f"terms {statement.name.text}", statement)
+        record = self.record(NamedTerms, statement)
+        if self.as_written:
+            self.terms[statement.name.text] = record
+        else:
+            self.glossary.define(statement.name.text, record.terms)
+
     def record(self, kind: type[R], statement: Statement, what: str = "", **fixed: str) -> R:
         head = [(Scalar(kind.head, statement.head.at), statement.head)] if kind.head and statement.head else []
         record = bind(kind, what or statement.keyword.text, [*head, *statement.options], statement.keyword.at, **fixed)
-        check_usage(record, self.problems)
+        if not self.as_written:
+            record = self.glossary.applied(record)
+            check_usage(record, self.problems)
         return replace(record, places={**record.places, "head": statement.head.at}) if statement.head else record
 
     def once(self, what: str, statement: Statement) -> None:
@@ -103,33 +141,57 @@ class _Draft:
         return name.text if name else ORIGINAL
 
 
-def assemble(statements: list[Statement], source: Source, problems: Problems, data: Data | None) -> Spec:
+def assemble(
+    statements: list[Statement], source: Source, problems: Problems, data: Data | None, tables: Collection[str] = ()
+) -> Spec:
+    """`data` stands in for a missing data statement, and each of `tables` for a missing named one."""
     draft, start = _Draft(problems, data=data), Position(source, 0)
-    if sum(statement.keyword.text in ("model", "remedy") for statement in statements) > limits.FITS:
-        raise RegspecError(f"the spec is past the limit of {limits.FITS} fits", start, "Split it into several.")
-    for statement in statements:
-        with problems.gathering():
-            if not statement.broken:
-                draft.add(statement)
-    settings = Settings()
-    with problems.gathering():
-        settings = bind(Settings, "a spec", draft.settings, start)
+    draft.datasets = {name: Data(path=f"the DataFrame {name}") for name in tables}
+    settings = _gather(draft, statements, start)
     if not problems.found:
         for keyword, found in (("data", draft.data), ("model", draft.models.get(ORIGINAL))):
             if not found:
                 problems.add(f"the spec has no {keyword}", start, f"Add a line such as {_example(keyword, source)}")
+        _check_steps(draft)
     whole = all(statement.keyword.text in _EXAMPLES and not statement.broken for statement in statements)
     fits = sum(statement.keyword.text in ("model", "remedy") for statement in statements)
     if whole and ORIGINAL in draft.models and fits == len(draft.models) + len(draft.remedies):
         draft.remedies = settle_remedies(draft.models, draft.remedies, problems)
         problems.found += [problem for error in _unknown_fits(draft) for problem in error.problems]
     problems.raise_any()
-    assert draft.data
+    # A shared file may name more datasets than this spec has a use for.
+    draft.datasets = {step.dataset: draft.datasets[step.dataset] for step in draft.steps if isinstance(step, Combine)}
+    return _spec(draft, settings, source)
+
+
+def as_written(statements: list[Statement], source: Source, problems: Problems) -> Spec:
+    """One file's own statements, which need not make a whole spec. It can be laid out, but not run."""
+    draft = _Draft(problems, as_written=True)
+    settings = _gather(draft, statements, Position(source, 0))
+    problems.raise_any()
+    return _spec(draft, settings, source)
+
+
+def _gather(draft: _Draft, statements: list[Statement], start: Position) -> Settings:
+    if sum(statement.keyword.text in ("model", "remedy") for statement in statements) > limits.FITS:
+        raise RegspecError(f"the spec is past the limit of {limits.FITS} fits", start, "Split it into several.")
+    for statement in sorted(statements, key=lambda statement: statement.keyword.text != "terms"):
+        with draft.problems.gathering():
+            if not statement.broken:
+                draft.add(statement)
+    with draft.problems.gathering():
+        return bind(Settings, "a spec", draft.settings, start)
+    return Settings()
+
+
+def _spec(draft: _Draft, settings: Settings, source: Source) -> Spec:
     return Spec(
         settings=settings,
-        data=draft.data,
+        data=draft.data or Data(path=""),
+        datasets=draft.datasets,
         steps=tuple(draft.steps),
-        models={ORIGINAL: draft.models[ORIGINAL]} | draft.models,
+        terms=draft.terms,
+        models=dict(sorted(draft.models.items(), key=lambda pair: pair[0] != ORIGINAL)),
         checks=_with_defaults(draft),
         remedies=draft.remedies,
         claims=tuple(draft.claims),
@@ -138,8 +200,30 @@ def assemble(statements: list[Statement], source: Source, problems: Problems, da
     )
 
 
+def _check_steps(draft: _Draft) -> None:
+    problems, reshapes = draft.problems, [step for step in draft.steps if isinstance(step, Reshape)]
+    if len(reshapes) > limits.RESHAPES:
+        message = f"the spec is past the limit of {limits.RESHAPES} steps that join or reshape"
+        problems.add(message, reshapes[limits.RESHAPES].at)
+    for step in draft.steps:
+        if isinstance(step, Combine) and step.dataset not in draft.datasets:
+            example = (
+                "datasets: {people: people.csv}" if step.at and step.at.source.is_yaml else 'data people = "people.csv"'
+            )
+            hint = (
+                suggestion(step.dataset, draft.datasets, "datasets")
+                if draft.datasets
+                else f"Name the file first, as in {example}"
+            )
+            problems.add(f"there is no data named {step.dataset}", step.place("dataset"), hint)
+        for name in draft.glossary.meanings.keys() & step.makes():
+            problems.add(f"{name} names both a column and terms", step.at, "Rename one.")
+
+
 def _example(keyword: str, source: Source) -> str:
     example = _EXAMPLES[keyword]
+    if source.is_yaml and keyword in _YAML_EXAMPLES:
+        return _YAML_EXAMPLES[keyword]
     return example.replace(" ", ": ", 1) if source.is_yaml else example
 
 
@@ -149,7 +233,7 @@ def _check_shape(statement: Statement) -> None:
         raise RegspecError(f"unknown statement {keyword}", at, suggestion(keyword, _EXAMPLES, "statements"))
     if keyword == "remedy" and statement.name and not statement.head:
         raise RegspecError(f"{statement.name.text} needs a method", at, suggestion("", REMEDIES, "methods"))
-    name_right = keyword == "model" or bool(statement.name) == (keyword in ("let", "remedy"))
+    name_right = keyword in ("model", "data") or bool(statement.name) == (keyword in ("let", "remedy", "terms"))
     head_right = bool(statement.head) != (keyword == "figures") or (keyword in ("data", "model") and statement.options)
     if not name_right or not head_right or (statement.options and keyword in Settings.options()):
         example = _example(keyword, at.source) if keyword not in ("figures", "remedy") else _EXAMPLES[keyword]

@@ -18,7 +18,7 @@ from regspec.options.remedy import Remedy
 from regspec.options.spec import Spec
 
 _WIDTH = 80
-_PROSE = ("title", "path", "reason", "statement")
+_PROSE = ("title", "path", "reason", "statement", "suffix")
 _SECTIONS = {**dict.fromkeys(STEPS, "transformations"), "claim": "claims", **{one: many for many, one in NAMED.items()}}
 # Where a long value may be broken: after an operator of a formula, or a comma of a list.
 _BREAK = "\ud800"  # half a surrogate pair, which no text holds
@@ -33,13 +33,14 @@ class _Entry:
     options: list[str]
 
     def key(self, option: str | None = None) -> Hashable:
-        return id(self.record), option or (self.head if self.keyword == self.head and self.head != "claim" else None)
+        return id(self.record), option or (self.head if self.section == "settings" else None)
 
     @property
     def section(self) -> str:
         if self.keyword in ("title", "seed", "confidence"):
             return "settings"
-        return self.keyword if self.keyword == "model" and not self.name else _SECTIONS.get(self.keyword, self.keyword)
+        unnamed = self.keyword in ("model", "data") and self.name is None
+        return self.keyword if unnamed else _SECTIONS.get(self.keyword, self.keyword)
 
 
 def _entries(spec: Spec) -> Iterator[_Entry]:
@@ -61,7 +62,7 @@ def layout(spec: Spec, yaml: bool) -> str:
         anchors += [(places[option].offset, entry.key(option)) for option in entry.options]
     comments = attach(spec.source, anchors)
     writer = (_Yaml if yaml else _Regspec)(comments.above, comments.beside)
-    sections = [writer.section(name, list(group)) for name, group in groupby(entries, lambda entry: entry.section)]
+    sections = [writer.section(name, list(group)) for name, group in groupby(entries, writer.section_of)]
     return (
         "\n\n".join("\n".join(lines).rstrip() for lines in [comments.header, *sections, comments.footer] if lines)
         + "\n"
@@ -72,6 +73,9 @@ def layout(spec: Spec, yaml: bool) -> str:
 class _Writer:
     above: dict[Hashable, list[str]]
     beside: dict[Hashable, str]
+
+    def section_of(self, entry: _Entry) -> str:
+        return entry.section
 
     def commented(self, key: Hashable, indent: str, lines: list[str]) -> list[str]:
         first = f"{lines[0]}  {self.beside[key]}" if key in self.beside else lines[0]
@@ -125,6 +129,9 @@ def _wrapped(text: str, width: int, indent: str) -> list[str]:
 
 
 class _Regspec(_Writer):
+    def section_of(self, entry: _Entry) -> str:
+        return "data" if entry.keyword == "data" else entry.section
+
     def section(self, name: str, entries: list[_Entry]) -> list[str]:
         lines: list[str] = []
         for entry in entries:

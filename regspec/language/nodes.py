@@ -38,6 +38,8 @@ class Statement:
     options: tuple[tuple[Scalar, Node], ...] = field(default=())
     # It could not be read, and that has been reported.
     broken: bool = False
+    # If an included file holds it, that file's path from the spec's folder.
+    included_from: str | None = None
 
 
 def mapping(pairs: Iterable[tuple[Scalar, Node]], at: Position) -> Mapping:
@@ -50,4 +52,5 @@ def mapping(pairs: Iterable[tuple[Scalar, Node]], at: Position) -> Mapping:
 
 
 def repeated(what: str, at: Position, first: Position) -> RegspecError:
-    return RegspecError(f"{what} is given twice", at, f"The first is on line {first.line}. Remove or rename one.")
+    where = f"line {first.line}" if first.source == at.source else f"line {first.line} of {first.source.name}"
+    return RegspecError(f"{what} is given twice", at, f"The first is on {where}. Remove or rename one.")

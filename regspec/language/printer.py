@@ -12,12 +12,15 @@ from regspec.options.remedy import Remedy
 from regspec.options.spec import Spec
 from regspec.results import ORIGINAL
 
+_STEP_KEYWORDS = {kind: keyword for keyword, kind in STEPS.items()}
+
 
 def statements(spec: Spec) -> Iterator[tuple[str, str | None, Record]]:
     """Each statement but the settings, in the usual order: its keyword, its name if it has one, and its record."""
-    keywords = {kind: keyword for keyword, kind in STEPS.items()}
     yield "data", None, spec.data
-    yield from ((keywords[type(step)], step.name if isinstance(step, Let) else None, step) for step in spec.steps)
+    yield from (("data", name, data) for name, data in spec.datasets.items())
+    yield from ((_STEP_KEYWORDS[type(step)], step.name if isinstance(step, Let) else None, step) for step in spec.steps)
+    yield from (("terms", name, terms) for name, terms in spec.terms.items())
     yield from (("model", None if name == ORIGINAL else name, model) for name, model in spec.models.items())
     yield from (("check", name, check) for name, check in spec.checks.items())
     yield from (("remedy", name, remedy) for name, remedy in spec.remedies.items())

@@ -9,8 +9,11 @@ from regspec.basics.errors import Position, Problems, RegspecError, Source
 from regspec.language.expressions import unquote
 from regspec.language.nodes import Mapping, Node, Scalar, Sequence, Statement, mapping
 from regspec.language.parser import parse_tree
+from regspec.options.data import STEPS
 
-_STATEMENT_START = re.compile(r"^(?=(?:title|data|let|keep|factor|model|check|remedy|claim|figures) +[\w\"'`{])", re.M)
+_STATEMENT_START = re.compile(
+    rf"^(?=(?:title|data|{'|'.join(STEPS)}|terms|model|check|remedy|claim|figures) +[\w\"'`{{])", re.M
+)
 _MOST_SYNTAX_ERRORS = 20
 
 

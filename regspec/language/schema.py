@@ -23,12 +23,18 @@ def schema() -> Schema:
     remedies = [
         _object(kind, {"method": {"const": name, "description": _about(kind)}}) for name, kind in REMEDIES.items()
     ]
-    steps = [_object(kind, {keyword: _TEXT | {"description": _about(kind)}}) for keyword, kind in STEPS.items()]
+    steps = [
+        _object(kind, {keyword: _option(kind.options()[str(kind.head)]) | {"description": _about(kind)}})
+        for keyword, kind in STEPS.items()
+    ]
     checks = _closed(
         {name: {"description": _about(kind), "anyOf": [_object(kind), _NULL]} for name, kind in CHECKS.items()}
     )
     sections = {
         "data": _headed(Data, "data"),
+        "datasets": _named(_headed(Data, "data"), "Further files, by name, to join or append."),
+        "include": _many({"type": "string"}, "Files whose statements come first."),
+        "terms": _named(_TEXT, "Names for parts of a formula."),
         "transformations": _many({"anyOf": steps}, "Steps, which run in order."),
         "model": _headed(Model, "model"),
         "models": _named(_headed(Model, "model"), "Further models, by name."),
@@ -37,7 +43,8 @@ def schema() -> Schema:
         "claims": _many(_headed(Claim, "claim"), "Conclusions that must survive the remedies."),
         "figures": {"description": _about(Figures), "anyOf": [_object(Figures), _NULL]},
     }
-    top = _closed(_object(Settings)["properties"] | sections, ["data", "model"])
+    # A file may be only a part of a spec, or include the rest, so nothing is required.
+    top = _closed(_object(Settings)["properties"] | sections)
     return {"$schema": "http://json-schema.org/draft-07/schema#", "title": "regspec", **top}
 
 

@@ -8,7 +8,7 @@ from regspec.options.estimators import Nonlinear
 from regspec.options.functions import arguments, kind_of
 from regspec.options.record import Record
 from regspec.options.remedies import Exclude, Respecify, Wls
-from regspec.options.spec import Claim
+from regspec.options.spec import Claim, NamedTerms
 
 
 def check_usage(record: Record, problems: Problems) -> None:
@@ -18,6 +18,8 @@ def check_usage(record: Record, problems: Problems) -> None:
                 readings(expression)
             elif expression is getattr(record, "formula", None):
                 _formula(expression, record, problems)
+            elif isinstance(record, NamedTerms):
+                continue  # they are checked in each formula that uses them
             elif expression in getattr(record, "focus", ()):
                 _terms(expression, problems)
             elif not (isinstance(record, Nonlinear) and expression == DOT == record.formula.operands[0]):

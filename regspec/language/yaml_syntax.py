@@ -8,15 +8,21 @@ import yaml
 
 from regspec.basics import limits
 from regspec.basics.errors import Position, Problems, RegspecError, Source
-from regspec.basics.phrases import suggestion
+from regspec.basics.phrases import listed, suggestion
 from regspec.language.expressions import unquote
 from regspec.language.nodes import Mapping, Node, Scalar, Sequence, Statement, mapping
 from regspec.options.data import STEPS
 
 # The key under which a statement's head is written when it has options.
 HEADS = {"data": "path", "model": "formula", "remedy": "method", "claim": "claim"}
-NAMED = {"models": "model", "checks": "check", "remedies": "remedy"}
-_KEYS = ("title", "seed", "confidence", "data", "transformations", "model", *NAMED, "claims", "figures")
+NAMED = {"datasets": "data", "terms": "terms", "models": "model", "checks": "check", "remedies": "remedy"}
+_KEYS = ("title", "seed", "confidence", "data", "include", "transformations", "model", *NAMED, "claims", "figures")
+_EXAMPLES = {
+    "datasets": "people: people.csv",
+    "terms": "controls: age + sex",
+    "models": "crude: y ~ x",
+    "remedies": "hc3: robust_se",
+}
 _BINDING = re.compile(r"""\s*(`[^`]+`|"[^"]+"|[\w.]+)\s*=(?!=)\s*""")
 
 
@@ -26,7 +32,7 @@ def statements(source: Source, problems: Problems) -> list[Statement]:
         hint = "Start with two lines such as data: study.csv and model: y ~ x."
         raise RegspecError("a YAML spec is a mapping of keys to values", root.at, hint)
     found: list[Statement] = []
-    for key, value in root.pairs:
+    for key, value in sorted(root.pairs, key=lambda pair: pair[0].text != "include"):
         try:
             found += _section(key, value)
         except RegspecError as error:
@@ -110,15 +116,14 @@ def _section(key: Scalar, value: Node) -> list[Statement]:
         raise RegspecError(f"unknown key {key.text}", key.at, suggestion(key.text, _KEYS, "keys"))
     if key.text == "transformations":
         return [_step(item) for item in _items(value)]
-    if key.text == "claims":
-        return [_statement(Scalar("claim", item.at), None, item) for item in _items(value)]
+    if key.text in ("claims", "include"):
+        return [_statement(Scalar(key.text.removesuffix("s"), item.at), None, item) for item in _items(value)]
     if key.text not in NAMED:
         return [] if _is_null(value) else [_statement(key, None, value)]
     found = []
     for item in _items(value):
         if not isinstance(item, Mapping) and key.text != "checks":
-            example = "hc3: robust_se" if key.text == "remedies" else "crude: y ~ x"
-            raise RegspecError(f"each of the {key.text} needs a name", item.at, f"For example {example}.")
+            raise RegspecError(f"each of the {key.text} needs a name", item.at, f"For example {_EXAMPLES[key.text]}.")
         for name, body in item.pairs if isinstance(item, Mapping) else [(_scalar(item), Scalar("", item.at))]:
             found.append(_statement(Scalar(NAMED[key.text], name.at), name, body))
     return found
@@ -142,9 +147,8 @@ def _split(body: Node, head: str | None) -> tuple[Node | None, tuple[tuple[Scala
 def _step(item: Node) -> Statement:
     keywords = [key for key, _ in item.pairs if key.text in STEPS] if isinstance(item, Mapping) else []
     if len(keywords) != 1:
-        raise RegspecError(
-            "a step has one of let, keep and factor", item.at, "Start each step with a dash: - keep: x > 0"
-        )
+        message = f"a step has one of {listed(STEPS, most=len(STEPS))}"
+        raise RegspecError(message, item.at, "Start each step with a dash: - keep: x > 0")
     head, options = _split(item, keywords[0].text)
     if keywords[0].text == "let" and isinstance(head, Scalar) and (found := _BINDING.match(head.text)):
         rest = Position(head.at.source, head.at.offset + head.quoted + found.end())

@@ -1,18 +1,24 @@
-"""The data file and the steps that prepare it."""
+"""The data files and the steps that prepare them."""
 
 import codecs
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Literal
 
 from regspec.basics.tree import Expr, Name
-from regspec.options.record import Codes, Condition, Record, option
+from regspec.options.record import Codes, Condition, Record, Term, option
+
+
+def beside(spec: Path, path: str) -> Path:
+    """Either slash separates folders, so that a spec written on Windows runs anywhere."""
+    return spec.parent / os.path.expanduser(path.replace("\\", "/"))  # noqa: PTH111 (Path's raises)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Data(Record):
-    """The file to read."""
+    """A file to read. One with a name, as in `data people = "people.dta"`, is for a `join` or an `append`."""
 
     head = "path"
     path: str = option("The file, or a folder of Parquet parts, relative to the spec.")
@@ -33,8 +39,12 @@ class Data(Record):
     totals: bool | None = option("Whether a row of totals or means, at the top or the end, is to be left out.", None)
 
     def file(self, spec: Path) -> Path:
-        """Either slash separates folders, so that a spec written on Windows runs anywhere."""
-        return spec.parent / os.path.expanduser(self.path.replace("\\", "/"))  # noqa: PTH111 (Path's raises)
+        return beside(spec, self.path)
+
+    @property
+    def name(self) -> str:
+        """The file's own name, which is all that results say of it."""
+        return PureWindowsPath(self.path).name
 
     @property
     def delimiter(self) -> str | None:
@@ -55,6 +65,14 @@ class Data(Record):
 class Step(Record):
     reason: str = option("Why, for the reader and the row ledger.", "")
 
+    def reads(self) -> Iterator[Expr]:
+        """What it evaluates on the table that it meets."""
+        return self.expressions()
+
+    def makes(self) -> tuple[str, ...]:
+        """The columns that it names and fills."""
+        return ()
+
 
 @dataclass(frozen=True, kw_only=True)
 class Let(Step):
@@ -63,6 +81,9 @@ class Let(Step):
     head = "value"
     name: str
     value: Expr = option("The expression.")
+
+    def makes(self) -> tuple[str, ...]:
+        return (self.name,)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,4 +110,116 @@ class Factor(Step):
             raise self.refuse("levels", "a level is listed twice")
 
 
-STEPS: dict[str, type[Step]] = {"let": Let, "keep": Keep, "factor": Factor}
+@dataclass(frozen=True, kw_only=True)
+class Reshape(Step):
+    """A step that brings in another file, or changes what a row is."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Combine(Reshape):
+    head = "dataset"
+    dataset: str = option("The name that a data statement gave the other file.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Join(Combine):
+    """Give each row the columns of the other file's row that has its key."""
+
+    by: tuple[Name, ...] | dict[str, Term] = option("The key: a column, a list, or `{ here = there }`.")
+    suffix: str = option("An ending for the names of the other file's columns.", "")
+    matched: Name | None = option("A new column that is true where a row found a match.", None)
+
+    @property
+    def keys(self) -> list[tuple[Name, Expr]]:
+        """Each part of the key, in this table and in the other."""
+        if isinstance(self.by, dict):
+            return [(Name(here, at=there.at), there) for here, there in self.by.items()]
+        return [(name, name) for name in self.by]
+
+    def expressions(self) -> Iterator[Expr]:
+        return (there for _, there in self.keys)
+
+    def reads(self) -> Iterator[Expr]:
+        return (here for here, _ in self.keys)
+
+    def makes(self) -> tuple[str, ...]:
+        return (self.matched.name,) if self.matched else ()
+
+    def validate(self) -> None:
+        if not self.by:
+            raise self.refuse("by", "a join needs at least one column to match on")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Append(Combine):
+    """Add the other file's rows, matching columns by name."""
+
+    source: Name | None = option("A factor that says which file each row came from.", None)
+
+    def reads(self) -> Iterator[Expr]:
+        return iter(())
+
+    def makes(self) -> tuple[str, ...]:
+        return (self.source.name,) if self.source else ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Longer(Reshape):
+    """Turn each row into one row for each of some columns."""
+
+    head = "values"
+    values: Name = option("The new column, which takes their values.")
+    columns: tuple[Name, ...] = option("The columns, in order.")
+    names: Name = option("The new factor that says which column a value came from.", Name("name"))
+    labels: tuple[str, ...] = option("Its levels, if not the columns' names.", ())
+    case: Name | None = option("A new column that numbers the old rows, to cluster or group by.", None)
+
+    @property
+    def levels(self) -> tuple[str, ...]:
+        return self.labels or tuple(column.name for column in self.columns)
+
+    def reads(self) -> Iterator[Expr]:
+        return iter(self.columns)
+
+    def makes(self) -> tuple[str, ...]:
+        return tuple(name.name for name in (self.values, self.names, self.case) if name)
+
+    def validate(self) -> None:
+        if len(self.columns) < 2 or len(set(self.columns)) < len(self.columns):
+            raise self.refuse("columns", "longer takes two or more columns, each once")
+        if len(set(self.levels)) != len(self.columns) or len(self.levels) != len(self.columns):
+            raise self.refuse("labels", f"the {len(self.columns)} columns need {len(self.columns)} different labels")
+        if len(set(self.makes())) < len(self.makes()):
+            raise self.refuse("names", "each new column needs a name of its own")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Collapse(Reshape):
+    """Keep one row for each group."""
+
+    head = "by"
+    by: tuple[Name, ...] = option("The column that makes the groups, or a list.")
+
+    def validate(self) -> None:
+        if not self.by:
+            raise self.refuse("by", "collapse needs at least one column to group by")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Include(Step):
+    """Take in the statements of another file, in either syntax."""
+
+    head = "path"
+    path: str = option("The file, relative to this one.")
+
+
+STEPS: dict[str, type[Step]] = {
+    "let": Let,
+    "keep": Keep,
+    "factor": Factor,
+    "join": Join,
+    "append": Append,
+    "longer": Longer,
+    "collapse": Collapse,
+    "include": Include,
+}

@@ -48,6 +48,14 @@ class Settings(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
+class NamedTerms(Record):
+    """A name for part of a formula."""
+
+    head = "terms"
+    terms: Expr = option("The terms, as on the right of a formula.")
+
+
+@dataclass(frozen=True, kw_only=True)
 class Claim(Record):
     """A conclusion that must survive the remedies."""
 
@@ -77,6 +85,24 @@ class Spec:
     claims: tuple[Claim, ...]
     figures: Figures
     source: Source = field(compare=False)
+    # The further files that a step joins or appends, by name.
+    datasets: dict[str, Data] = field(default_factory=dict)
+    # The files whose statements it took in, by their paths from its folder.
+    included: dict[str, Source] = field(default_factory=dict, compare=False)
+    # Only in a spec read as written: otherwise each has been replaced by what it stands for.
+    terms: dict[str, NamedTerms] = field(default_factory=dict)
+
+    @property
+    def files(self) -> dict[str, Data]:
+        """Each data file by its path, the main one first. Several datasets may be sheets of one."""
+        files: dict[str, Data] = {}
+        for data in (self.data, *self.datasets.values()):
+            files.setdefault(data.path, data)
+        return files
+
+    def dataset(self, name: str | None) -> Data:
+        """None is the main one."""
+        return self.data if name is None else self.datasets[name]
 
     @property
     def is_yaml(self) -> bool:

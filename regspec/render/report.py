@@ -15,7 +15,7 @@ from regspec.data.column import Column
 from regspec.fits.analysis import Analysis
 from regspec.options.checks import Argued
 from regspec.options.functions import columns_in
-from regspec.render import tables, words
+from regspec.render import reshaping, tables, words
 from regspec.render.blocks import blocks
 from regspec.render.figures.catalogue import FIGURES
 from regspec.render.figures.chart import Chart
@@ -90,6 +90,9 @@ def report(
             name: getattr(spec.checks.get(name), "statement", "") for name in ("validity", "representativeness")
         },
         spec_lines=spec.source.text.expandtabs(4).splitlines(),
+        included={path: source.text.expandtabs(4).splitlines() for path, source in spec.included.items()},
+        main_file=spec.data.name,
+        reshaping=reshaping,
         provenance=provenance,
     )
 

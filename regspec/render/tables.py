@@ -41,12 +41,15 @@ def joint_tests(results: Results) -> Table:
 
 
 def rows(results: Results) -> Table:
-    """A row for each case that was left out or changed."""
+    """A row for each case that was left out, changed, or not matched by a join."""
     entries = [("dropped", entry) for entry in results.ledger()]
     found: list[list[Cell]] = [
         [case, action, entry.step, entry.reason]
         for action, entry in [*entries, *(("changed", entry) for entry in results.rows.changed)]
-        for case in entry.ids
+        for case in entry.ids or [f"({entry.count} cases)"]
+    ]
+    found += [
+        [case, "unmatched", one.step, f"no match in {one.file}"] for one in results.rows.reshaped for case in one.ids
     ]
     return Table(["id", "action", "step", "reason"], found)
 

@@ -1,21 +1,18 @@
 """Which change moved an estimate: replay the changes one kind at a time, so that the parts sum to the whole."""
 
 import math
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from regspec.basics.errors import Problems, RegspecError
 from regspec.basics.lazy import cached
 from regspec.language.chains import in_order, settle_remedies
+from regspec.options.data import Combine
 from regspec.options.remedy import Remedy
 from regspec.options.spec import Spec
 from regspec.results.changes import Part
 from regspec.review.sides import Side
-
-if TYPE_CHECKING:
-    from regspec.data.frame import Frame
+from regspec.runner.job import frame_of
 
 ORDER = ("data", "transformations", "model", "remedies")
 Estimates = dict[str, dict[str, float]]
@@ -30,36 +27,28 @@ class Replay:
     def steps(self) -> list[str]:
         """Those in which the two sides differ."""
         a, b = self.a.spec, self.b.spec
-        data = not self.a.same_data(self.b) or replace(a.data, path=b.data.path) != b.data
+        shared = [(a.dataset(name), b.dataset(name)) for name in self.a.data if name in self.b.data]
+        data = not self.a.same_data(self.b) or any(replace(old, path=new.path) != new for old, new in shared)
         differs = (data, a.steps != b.steps, a.models != b.models, a.remedies != b.remedies)
         return [step for step, changed in zip(ORDER, differs, strict=True) if changed]
 
     @property
     def possible(self) -> bool:
         """Every stage but the first uses the later data."""
-        return len(self.steps) < 2 or self._content is not None
-
-    @property
-    def _content(self) -> bytes | None:
-        return self.b.content if self.b.content is not None or not self.a.same_data(self.b) else self.a.content
+        return len(self.steps) < 2 or bool(self._contents)
 
     @cached
-    def _frame(self) -> "Frame | None":
-        """The later data, with the columns that either side reads."""
-        from regspec.data import files, needs, sample
-
-        def values(header: Sequence[str]) -> set[str]:
-            earlier = set(needs.mentioned(self.a.spec)) & set(header)
-            with suppress(RegspecError):  # the later file may lack some of them
-                earlier = needs.used(self.a.spec, header)
-            return earlier | needs.used(self.b.spec, header)
-
-        request = sample.request(self.b.spec)
-        mentioned = (*request.mentioned, *needs.mentioned(self.a.spec))
-        with suppress(RegspecError):
-            if self._content is not None:
-                return files.load(self._content, replace(request, mentioned=mentioned, values=values))
-        return None
+    def _contents(self) -> dict[str, bytes]:
+        """The later data by its paths, with any dataset that only the earlier side has."""
+        a, b = self.a, self.b
+        earlier = a.contents or {}
+        if b.contents is not None:
+            return earlier | b.contents
+        if not earlier or not a.same_data(b):
+            return {}
+        return earlier | {
+            b.spec.dataset(name).path: earlier[a.spec.dataset(name).path] for name in b.data if name in a.data
+        }
 
     @cached
     def _stages(self) -> list[Estimates]:
@@ -70,7 +59,9 @@ class Replay:
         a, b, reached = self.a.spec, self.b.spec, ORDER.index(step)
         models = b.models if reached >= 2 else a.models
         remedies = {name: one for name, one in a.remedies.items() if a.model_of(name) in models and name not in models}
-        return replace(b, steps=b.steps if reached >= 1 else a.steps, models=models, remedies=remedies, checks={})
+        steps, known = b.steps if reached >= 1 else a.steps, a.datasets | b.datasets
+        datasets = {one.dataset: known[one.dataset] for one in steps if isinstance(one, Combine)}
+        return replace(b, datasets=datasets, steps=steps, models=models, remedies=remedies, checks={})
 
     def _estimates(self, spec: Spec) -> Estimates:
         """A remedy that does not suit this stage is left out, with those built on it."""
@@ -90,7 +81,8 @@ class Replay:
         spec = replace(spec, remedies=settle_remedies(spec.models, remedies, problems := Problems()))
         with suppress(RegspecError):
             problems.raise_any()
-            return {} if self._frame is None else interpreter.estimate(spec, self._frame)
+            if self._contents.keys() >= spec.files.keys():
+                return interpreter.estimate(spec, frame_of(spec, self._contents))
         return {}
 
     def parts(self, fit: str, column: str, before: float, after: float) -> list[Part]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from regspec.basics.phrases import counted, listed, named
-from regspec.options.data import Let
+from regspec.options.data import Append, Collapse, Combine, Let, Longer, Reshape
 from regspec.options.functions import columns_in
 from regspec.options.spec import Spec
 from regspec.render.words import interval
@@ -12,7 +12,9 @@ from regspec.results import FORMAT, ORIGINAL, LedgerEntry, QuantityResult, Resul
 from regspec.results.changes import Change, Diff, Moved
 from regspec.review.attribution import Replay
 from regspec.review.sides import Side
-from regspec.review.wording import spec_changes
+from regspec.review.wording import data_file, spec_changes
+from regspec.store.identity import changed_files
+from regspec.store.lock import differing
 
 # Wider than the rounding of a lock.
 _TOLERANCE = 2e-6
@@ -36,13 +38,27 @@ def diff(a: Side, b: Side) -> Diff:
 
 
 def analysis_changes(a: Side, b: Side) -> list[str]:
-    old, new = a.results.rows.read, b.results.rows.read
-    data = (
-        [] if a.same_data(b) else ["the data file changed" + f", from {old:,} to {counted(new, 'row')}" * (old != new)]
-    )
+    data = list(dict.fromkeys(_data_change(a, b, name) for name in differing(a.data, b.data)))
+    if (a.unlocked or a.spec) != (b.unlocked or b.spec):
+        data += [f"the included {path} changed" for path in changed_files(a.included, b.included)]
     if a.unlocked or b.unlocked:
         return [*data, *spec_changes(a.unlocked or a.spec, b.unlocked or b.spec)]
     return [*data, *spec_changes(a.spec, b.spec, (a.results, b.results))]
+
+
+def _data_change(a: Side, b: Side, dataset: str | None) -> str:
+    old, new = (_rows_in(side, dataset) for side in (a, b))
+    sizes = f", from {old:,} to {counted(new, 'row')}" if old and new and old != new else ""
+    return f"{data_file(b.spec, b.spec.dataset(dataset).path)} changed{sizes}"
+
+
+def _rows_in(side: Side, dataset: str | None) -> int | None:
+    rows = side.results.rows
+    if dataset is None:
+        return rows.first_read
+    steps = [step for step in side.spec.steps if isinstance(step, Reshape)]
+    pairs = zip(steps, rows.reshaped, strict=False)
+    return next((one.file_rows for step, one in pairs if isinstance(step, Combine) and step.dataset == dataset), None)
 
 
 def _redefined(a: Spec, b: Spec) -> Iterator[str]:
@@ -156,15 +172,22 @@ def _events(one: Moved) -> Iterator[str]:
 def _used_ids(side: Side) -> list[str] | None:
     """The original model's cases, where they can be known."""
     rows = side.results.rows
-    if not side.spec.data.id and all(len(entry.ids) == entry.count for entry in rows.dropped):
+    numbered = not side.spec.data.id and all(one.kind == "join" for one in rows.reshaped)
+    if numbered and all(len(entry.ids) == entry.count for entry in rows.dropped):
         dropped = {case for entry in rows.dropped for case in entry.ids}
         return [case for case in map(str, range(1, rows.read + 1)) if case not in dropped]
-    if side.content is None:
+    if side.contents is None:
         return None
     from regspec import interpreter
 
     regression = interpreter.validate(side.spec, side.job.frame()).usable(ORIGINAL).regression
     return regression.frame.ids(regression.rows)
+
+
+def _unit(spec: Spec) -> list[object]:
+    """What decides how the cases are named."""
+    shapes = [step for step in spec.steps if isinstance(step, Longer | Collapse)]
+    return [spec.data.id, *(step.names if isinstance(step, Longer) else step.by for step in shapes)]
 
 
 def _rows(a: Side, b: Side) -> Iterator[Change]:
@@ -175,7 +198,7 @@ def _rows(a: Side, b: Side) -> Iterator[Change]:
         and before.used == after.used
     ):
         return
-    old, new = (_used_ids(a), _used_ids(b)) if a.spec.data.id == b.spec.data.id else (None, None)
+    old, new = (_used_ids(a), _used_ids(b)) if _unit(a.spec) == _unit(b.spec) else (None, None)
     if old is None or new is None:
         if before.used != after.used:
             yield Change(
@@ -183,22 +206,23 @@ def _rows(a: Side, b: Side) -> Iterator[Change]:
                 f"the model now uses {counted(after.used, 'row')}, and used {before.used:,}; which ones is not known",
             )
         return
-    for ids, others, ledger, verb in (
-        (old, set(new), after.dropped, "lost"),
-        (new, set(old), before.dropped, "gained"),
-    ):
-        why = {case: entry for entry in ledger for case in entry.ids}
+    for ids, others, other, verb in ((old, set(new), after, "lost"), (new, set(old), before, "gained")):
+        why = {case: entry for entry in other.dropped for case in entry.ids}
         groups: dict[str, list[str]] = {}
         for case in (case for case in ids if case not in others):
-            groups.setdefault(_cause(why.get(case), verb == "lost", bool(a.spec.data.id)), []).append(case)
+            # A case such as 17:week4 may have been left out while it was still 17.
+            entry = why.get(case) or (why.get(case.rpartition(":")[0]) if other.reshaped else None)
+            groups.setdefault(_cause(entry, verb == "lost", a.spec, b.spec), []).append(case)
         for reason, cases in groups.items():
             yield Change("rows", f"{counted(len(cases), 'row')} {verb} ({reason}): {named('case', cases)}", cases)
 
 
-def _cause(entry: LedgerEntry | None, lost: bool, has_id: bool) -> str:
+def _cause(entry: LedgerEntry | None, lost: bool, a: Spec, b: Spec) -> str:
     """Why a case is on only one side. `entry` is the other side's account of it."""
+    if entry is None and any(isinstance(step, Append | Longer | Collapse) for step in (*a.steps, *b.steps)):
+        return "no longer in the table that the steps make" if lost else "new in the table that the steps make"
     if entry is None:
         where = "no longer in the file" if lost else "new in the file"
-        return where if has_id else f"{where}; with no id, taken to be at its end"
+        return where if a.data.id else f"{where}; with no id, taken to be at its end"
     cause = entry.reason if entry.is_gap else entry.step if entry.kind else f"{entry.step}: {entry.reason}"
     return cause if lost else f"formerly: {cause}"

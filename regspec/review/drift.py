@@ -9,7 +9,7 @@ TOLERANCE = 1e-5
 _NEGLIGIBLE = 1e-9
 # Prose and digests, which a later release may word otherwise.
 _NOT_COMPARED = {"error", "formula", "estimator", "errors", "scale", "meaning", "reason", "step", "title", "format"}
-_COUNTS = ("read", "used", "count", "n")
+_COUNTS = ("read", "used", "count", "n", "before", "after", "file_rows", "matched", "unused")
 _IN_STANDARD_ERRORS = ("estimate", "low", "high")
 # Each holds quantities by name.
 _QUANTITIES = ("coefficients",)
@@ -48,7 +48,9 @@ def _compared(old: dict[str, Any], new: dict[str, Any], keys: Keys) -> list[str]
     """Fits and quantities are recorded whole, so one that the lock lacks counts too."""
     holder = keys[-1] if keys else ""
     whole = holder in ("fits", *_QUANTITIES) or (holder == "checks" and not old)
-    return list(old | new) if whole else [key for key in old if key not in _NOT_COMPARED]
+    counted_only = keys[:2] == ("rows", "changed") and new.get("ids") == []  # a change to most of a column
+    ignored = _NOT_COMPARED | {"ids"} if counted_only else _NOT_COMPARED
+    return list(old | new) if whole else [key for key in old if key not in ignored]
 
 
 def _compare_quantity(old: dict[str, Any], new: dict[str, Any], keys: Keys) -> Iterator[Drift]:

@@ -5,6 +5,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from regspec.basics import bundle
 from regspec.basics.errors import RegspecError
 
 
@@ -42,3 +43,23 @@ class Commit:
         if mode != b"100":
             return None
         return _git(self.root, "cat-file", "--filters", f"{self.commit}:{name}")
+
+    def read_data(self, path: Path) -> bytes | None:
+        """A file, or a folder of Parquet parts. None also where git holds only an LFS pointer to it."""
+        parts = (
+            {}
+            if (content := self.read(path)) is not None
+            else {part: self.read(path / part) for part in self._parts(path)}
+        )
+        held = {part: one for part, one in parts.items() if one is not None and not one.startswith(bundle.LFS_POINTER)}
+        if parts:
+            return bundle.pack(held) if len(held) == len(parts) else None
+        return None if content and content.startswith(bundle.LFS_POINTER) else content
+
+    def _parts(self, folder: Path) -> list[str]:
+        folder = folder.resolve()
+        if not folder.is_relative_to(self.root):
+            return []
+        name = folder.relative_to(self.root).as_posix()
+        listing = _git(self.root, "ls-tree", "-r", "-z", "--name-only", f"{self.commit}:{name}") or b""
+        return bundle.parts_among(os.fsdecode(listing).split("\0"))

@@ -7,13 +7,15 @@ from pathlib import Path
 from regspec import language
 from regspec.basics.errors import RegspecError
 from regspec.basics.lazy import cached
+from regspec.basics.phrases import listed
+from regspec.options.data import beside
 from regspec.options.spec import Spec
 from regspec.parallel.work import Work
 from regspec.results import Results
 from regspec.review.git import Commit
-from regspec.runner.job import Job, read_data
+from regspec.runner.job import Job, read_data, read_files
 from regspec.store import lock, manifest
-from regspec.store.identity import digest, versions
+from regspec.store.identity import Identity, included_hashes, versions
 from regspec.store.runs import Runs
 
 
@@ -21,32 +23,34 @@ from regspec.store.runs import Runs
 class Side:
     label: str
     spec: Spec
-    data: str
-    content: bytes | None = field(repr=False)
+    data: lock.DataHashes
+    # Each data file by its path, if all of them can be had.
+    contents: dict[str, bytes] | None = field(repr=False)
+    included: dict[str, str]
     # Results from a lock or a run folder, and the versions that made them.
     recorded: Results | None = None
     versions: dict[str, str] = field(default_factory=versions)
-    data_lf: str | None = None
     notes: list[str] = field(default_factory=list)
     # The spec as written, where it has changed since the lock that stands in for it.
     unlocked: Spec | None = None
 
+    @staticmethod
+    def of(label: str, spec: Spec, contents: dict[str, bytes]) -> "Side":
+        return Side(label, spec, lock.hashes_of(spec, contents), contents, included_hashes(spec))
+
     @cached
     def job(self) -> Job:
-        assert self.content is not None
-        return Job.of(self.spec, self.content, self.data)
+        assert self.contents is not None
+        hashes = {self.spec.dataset(name).path: one.sha256 for name, one in self.data.items()}
+        return Job(self.spec, self.contents, Identity.of(self.spec, hashes))
 
     @cached
     def results(self) -> Results:
         return self.recorded or self.job.analyse(Work()).results
 
-    @cached
-    def _digest_lf(self) -> str | None:
-        return self.data_lf or (lock.digest_lf(self.content) if self.content else None)
-
     def same_data(self, other: "Side") -> bool:
-        """Line ends aside."""
-        return self.data == other.data or (self._digest_lf is not None and self._digest_lf == other._digest_lf)
+        """Line ends aside, and of the datasets that both have."""
+        return not lock.differing(self.data, other.data)
 
 
 def side(text: str) -> Side:
@@ -65,24 +69,30 @@ def side(text: str) -> Side:
 def of_record(label: str, folder: Path, record: manifest.Manifest) -> Side:
     """What a run folder holds, which is all but its data."""
     results, spec = manifest.results(folder, record), language.load(folder / manifest.RESOLVED)
-    return Side(label, spec, record.parts.data, None, results, record.versions)
+    data = lock.by_dataset(spec, {path: lock.Hashes(sha) for path, sha in record.parts.hashes(spec).items()})
+    return Side(label, spec, data, None, record.parts.included, results, record.versions)
 
 
 def of_run(folder: Path) -> Side:
     record = manifest.read(folder)
     found = of_record(str(folder), folder, record)
     with suppress(RegspecError):
-        content = read_data(found.spec, (folder / record.spec).resolve())
-        found.content = content if digest(content) == found.data else None
+        contents = read_files(found.spec, (folder / record.spec).resolve())
+        if not lock.differing(found.data, hashes := lock.hashes_of(found.spec, contents)):
+            found.data, found.contents = hashes, contents
     return found
 
 
 def _of_file(path: Path) -> Side:
     spec = language.load(path)
-    if not spec.data.file(path).exists() and lock.path_of(path).exists():
-        return _of_lock(str(path), spec, lock.read(path), "is not here")
-    content = read_data(spec, path)
-    return _with_run(Side(str(path), spec, digest(content), content), path)
+    absent = [name for name, data in spec.files.items() if not data.file(path).exists()]
+    if absent and lock.path_of(path).exists():
+        return _of_lock(str(path), spec, lock.read(path), f"{_which(spec, absent)} is not here")
+    return _with_run(Side.of(str(path), spec, read_files(spec, path)), path)
+
+
+def _which(spec: Spec, paths: list[str]) -> str:
+    return f"data ({listed(paths)})" if spec.datasets else "data"
 
 
 def _with_run(found: Side, path: Path) -> Side:
@@ -95,23 +105,36 @@ def _with_run(found: Side, path: Path) -> Side:
 def of_commit(commit: Commit, path: Path, label: str) -> Side:
     if (text := commit.read(path)) is None:
         raise RegspecError(f"{label} does not exist", hint="Commit the spec first, or give two specs to compare.")
-    spec = language.from_bytes(text, label)
-    if (content := commit.read(spec.data.file(path))) is not None:
-        return _with_run(Side(label, spec, digest(content), content), path)
-    local = read_data(spec, path) if spec.data.file(path).exists() else None
+
+    def read_included(name: str) -> bytes:
+        if (content := commit.read(beside(path, name))) is None:
+            raise RegspecError(
+                f"{label} includes {name}, which is not in that revision", hint="Commit it with the spec."
+            )
+        return content
+
+    spec = language.from_bytes(text, label, read_included)
+    committed = {name: commit.read_data(data.file(path)) for name, data in spec.files.items()}
+    contents = {name: content for name, content in committed.items() if content is not None}
+    if not (outside := [name for name in committed if name not in contents]):
+        return _with_run(Side.of(label, spec, contents), path)
+    contents |= {name: read_data(spec.files[name], path) for name in outside if spec.files[name].file(path).exists()}
+    local, which = Side.of(label, spec, contents) if len(contents) == len(committed) else None, _which(spec, outside)
     if (locked := commit.read(lock.path_of(path))) is None:
         if local is None:
-            raise RegspecError(f"the data of {label} is neither in git nor here, and no lock was committed with it")
-        note = f"The data of {label} is not in git and it has no lock, so today's file was used for it."
-        return Side(label, spec, digest(local), local, notes=[note])
+            raise RegspecError(f"the {which} of {label} is neither in git nor here, and no lock was committed with it")
+        local.notes.append(f"The {which} of {label} is not in git and it has no lock, so today's file was used for it.")
+        return local
     found = lock.from_text(locked, f"the lock of {label}")
-    if local is not None and found.has_data(local):
-        return _with_run(Side(label, spec, digest(local), local), path)
-    return _of_lock(label, spec, found, "is not in git, and no file here has its hash")
+    if local and not any(spec.dataset(name).path in outside for name in lock.differing(found.data, local.data)):
+        return _with_run(local, path)
+    return _of_lock(label, spec, found, f"{which} is not in git, and no file here has its hash")
 
 
 def _of_lock(label: str, spec: Spec, found: lock.Lock, why: str) -> Side:
-    notes = [f"{label} could not be recomputed, as its data {why}. Its numbers are those in its lock."]
+    notes = [f"{label} could not be recomputed, as its {why}. Its numbers are those in its lock."]
     unlocked = spec if found.spec != spec else None
     notes += [f"The lock of {label} is older than its spec, so the numbers do not show every change."] * bool(unlocked)
-    return Side(label, found.spec, found.data, None, found.results, found.versions, found.data_lf, notes, unlocked)
+    return Side(
+        label, found.spec, found.data, None, included_hashes(spec), found.results, found.versions, notes, unlocked
+    )

@@ -4,17 +4,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from regspec import language
 from regspec.basics.errors import RegspecError
 from regspec.basics.phrases import counted, listed
+from regspec.options.data import Include
 from regspec.parallel.work import Work
-from regspec.results import INTERCEPT
+from regspec.results import INTERCEPT, ORIGINAL
 from regspec.review.drift import Drift, drift
 from regspec.review.former_defaults import with_todays_defaults
-from regspec.review.wording import spec_changes
+from regspec.review.wording import data_file, spec_changes
 from regspec.runner.job import Job
 from regspec.store import lock, manifest
 from regspec.store.files import replace_text
-from regspec.store.identity import versions
+from regspec.store.identity import changed_files, versions
 
 
 @dataclass(frozen=True)
@@ -28,40 +30,50 @@ def write_lock(path: Path, work: Work) -> tuple[Path, bool]:
     """The lock's path, and whether the analysis succeeded."""
     job = Job.load(path)
     results = job.analyse(work).results
-    replace_text(lock.path_of(path), lock.to_text(job.spec, job.content, results))
+    replace_text(lock.path_of(path), lock.to_text(job.spec, job.contents, results))
     return lock.path_of(path), results.succeeded
 
 
 def verify(path: Path, work: Work) -> Verification:
     if path.is_dir():
         return _folder(path)
+    if _is_a_part(path):
+        return Verification(True, "it has no model and no lock, so only a spec that includes it can be verified", [])
+    return _against_lock(path, work)
+
+
+def _against_lock(path: Path, work: Work) -> Verification:
     job, locked = Job.load(path), lock.read(path)
     if locked.versions != versions():
         locked = replace(locked, spec=with_todays_defaults(locked.spec, job.spec))
-    causes = {"data": not locked.has_data(job.content), "spec": locked.spec != job.spec}
+    hashes = lock.hashes_of(job.spec, job.contents)
+    changed = dict.fromkeys(job.spec.dataset(name).path for name in lock.differing(locked.data, hashes))
+    causes = {"data": bool(changed), "spec": locked.spec != job.spec}
     software = [
         f"{name} {locked.versions.get(name)} → {now}"
         for name, now in versions().items()
         if locked.versions.get(name) != now
     ]
+    details = [f"{data_file(job.spec, file, 'The')} differs from the one that was locked." for file in changed]
     try:
         results = job.analyse(work).results
     except RegspecError as error:
         if not causes["data"] or causes["spec"]:
             raise
-        return Verification(False, "drift, caused by the data", f"It no longer runs: {error}".split("\n"))
+        return Verification(False, "drift, caused by the data", [*details, *f"It no longer runs: {error}".split("\n")])
     recorded = lock.facts(locked.results)
     if locked.spec.claims != job.spec.claims:  # they no longer pair up by position
         del recorded["claims"]
     moved = drift(recorded, lock.facts(results))
     causes["software"] = bool(moved) and not any(causes.values())
-    details = ["The data file differs from the one that was locked."] * causes["data"]
+    if causes["spec"]:
+        details += [f"The included {file} changed." for file in changed_files(locked.included, job.identity.included)]
     details += [
         f"In the spec, {text}."
         for text in spec_changes(locked.spec, job.spec, (locked.results, results))
         if causes["spec"]
     ]
-    if not causes["data"] and job.identity.data != locked.data:
+    if not causes["data"] and any(locked.data.get(name, one).sha256 != one.sha256 for name, one in hashes.items()):
         details.append("The data differs from the locked file only in its line ends.")
     if software:
         details.append(f"The software differs: {listed(software, most=10)}.")
@@ -76,6 +88,14 @@ def verify(path: Path, work: Work) -> Verification:
     return Verification(
         False, f"drift, caused by the {listed(cause for cause, found in causes.items() if found)}", details
     )
+
+
+def _is_a_part(path: Path) -> bool:
+    """A hook or a pattern that names every spec also names the files that they share."""
+    if lock.path_of(path).exists():
+        return False
+    written = language.as_written(language.source_of(path))
+    return ORIGINAL not in written.models and not any(isinstance(step, Include) for step in written.steps)
 
 
 def _telling(moved: list[Drift], most: int = 12) -> list[str]:

@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 
 from regspec.basics.phrases import listed, named
 from regspec.language import printer
-from regspec.options.data import Step
+from regspec.options.data import Data, Step
 from regspec.options.record import Record
 from regspec.options.remedies import Exclude
 from regspec.options.remedy import Remedy
@@ -15,6 +15,7 @@ from regspec.results import ORIGINAL, FitResult, Results
 
 def spec_changes(a: Spec, b: Spec, results: tuple[Results, Results] | None = None) -> Iterator[str]:
     yield from _options("data", a.data, b.data)
+    yield from _datasets(a.datasets, b.datasets)
     yield from _steps(a, b)
     for name in a.models | b.models:
         what = "model" if name == ORIGINAL else f"model {name}"
@@ -36,6 +37,19 @@ def spec_changes(a: Spec, b: Spec, results: tuple[Results, Results] | None = Non
         yield "the claims are in another order"
     yield from _options("", a.settings, b.settings)
     yield from _options("figures", a.figures, b.figures)
+
+
+def data_file(spec: Spec, path: str, article: str = "the") -> str:
+    """Its path is needed only where there are several."""
+    return f"{article} data file {path}" if spec.datasets else f"{article} data file"
+
+
+def _datasets(old: Mapping[str, Data], new: Mapping[str, Data]) -> Iterator[str]:
+    for name in {**old, **new}:
+        if name in old and name in new:
+            yield from _options(f"data {name}", old[name], new[name])
+        else:
+            yield f"data {name} added: {new[name].path}{_given(new[name])}" if name in new else f"data {name} removed"
 
 
 def _value(value: object) -> str:
@@ -61,10 +75,15 @@ def _given(record: Record) -> str:
     return f" ({'; '.join(shown)})" * bool(shown)
 
 
+def _head(step: Record) -> str:
+    head = getattr(step, str(step.head))
+    return _value(head) if isinstance(head, tuple) else str(head)
+
+
 def _steps(a: Spec, b: Spec) -> Iterator[str]:
     def texts(spec: Spec) -> list[str]:
         steps = [statement for statement in printer.statements(spec) if isinstance(statement[2], Step)]
-        return [f"{printer.opening(*one)} {getattr(one[2], str(one[2].head))}{_given(one[2])}" for one in steps]
+        return [f"{printer.opening(*one)} {_head(one[2])}{_given(one[2])}" for one in steps]
 
     old, new = texts(a), texts(b)
     for action, start, end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():

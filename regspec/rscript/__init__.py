@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from regspec.basics.phrases import exact
-from regspec.data.sample import Sample
 from regspec.fits.analysis import Analysis
 from regspec.judge import claims
 from regspec.language.chains import in_order
 from regspec.parallel.work import Work
 from regspec.render.words import what_fit_does
 from regspec.results import ORIGINAL
-from regspec.rscript import checks, reading
+from regspec.rscript import checks, reading, steps
 from regspec.rscript.expressions import text, vector
 from regspec.rscript.fits import Fits
 from regspec.rscript.reading import comment
@@ -22,12 +21,12 @@ from regspec.runner.job import Job, analyse
 def script(job: Job, path: Path) -> str:
     """It runs the analysis first, to learn how the file is laid out and which fits and tests exist."""
     spec, frame = job.spec, job.frame()
-    analysis, raw = analyse(spec, frame, Work()), Sample(frame)
+    analysis = analyse(spec, frame, Work())
     body = "\n".join(
         [
             "# ---- Data",
-            *reading.read(spec.data, raw),
-            *reading.steps(spec, raw),
+            *reading.read_all(spec, frame),
+            *steps.lines(spec, frame),
             "\n# ---- Fits",
             "coefficients <- checks <- list()",
             *_fits(analysis),
@@ -72,7 +71,8 @@ def _claims(analysis: Analysis) -> Iterator[str]:
 
 def _helpers(body: str) -> str:
     """Those that the script calls, directly or through one another."""
-    blocks = (Path(__file__).parent / "helpers.R").read_text(encoding="utf-8").strip().split("\n\n")
+    sources = [path.read_text(encoding="utf-8") for path in sorted(Path(__file__).parent.glob("*.R"))]
+    blocks = [block for source in sources for block in source.strip().split("\n\n")]
     named = {re.findall(r"^(\w+) <- function", block, re.M)[0]: block for block in blocks}
     used: dict[str, str] = {}
     while new := {

@@ -10,7 +10,9 @@ from regspec.basics.phrases import exact
 from regspec.basics.tree import Call, Chain, Constant, Expr, Items, Name, Number, Text, Unary
 from regspec.data.column import Column
 from regspec.data.evaluate import Scope
+from regspec.data.factors import as_factor
 from regspec.data.frame import Frame
+from regspec.data.functions import text as text_functions
 from regspec.language.expressions import constant
 from regspec.options.functions import arguments, kind_of
 
@@ -32,6 +34,7 @@ _RESERVED = {
     "FALSE",
 }
 _SYMBOLS = {"and": "&", "or": "|"}
+_OF_ANY_KIND = {"is_missing": "is.na({})", "I": "I({})", "year": 'calendar({}, "%Y")', "month": 'calendar({}, "%m")'}
 _MEASURES = {"residual": 'as.vector(resid({}, "response"))', "hat": "hatvalues({})", "cook": "cooks.distance({})"}
 
 
@@ -147,6 +150,8 @@ class Translator:
             return _MEASURES.get(function, function + "({})").format(self.base)
         if kind_of(node) == "column":
             return self.by_column(function, given)
+        if function in text_functions.FUNCTIONS:
+            return self.on_text(node, given)
         choice = (
             self.plain
             if function in ("if_else", "case_when", "coalesce") and self.column(node).kind == "factor"
@@ -165,16 +170,39 @@ class Translator:
                 least = given.get("min_valid", Number(len(node.arguments)))
                 statistic = "rowMeans" if function == "row_mean" else "rowSums"
                 return f"across({statistic}, {least}, {', '.join(map(self.number, node.arguments))})"
-            case "is_missing" | "I":
-                return f"{'I' if function == 'I' else 'is.na'}({self.value(x)})"
-            case "year" | "month":
-                return f"calendar({self.value(x)}, {text('%Y' if function == 'year' else '%m')})"
+            case "is_missing" | "I" | "year" | "month":
+                return _OF_ANY_KIND[function].format(self.value(x))
             case "number" | "date" | "factor":
                 return self.recoded(node, x)
             case "cut":
                 return self.cut(node, given)
         rest = "".join(f", {key} = {self.number(one)}" for key, one in given.items() if key != "x")
         return f"{'splines::' * (function in ('ns', 'bs'))}{function}({self.number(x)}{rest})"
+
+    def words(self, node: Expr) -> str:
+        """A value as regspec spells it."""
+        column = self.column(node)
+        if column.kind == "factor":
+            return self.plain(node)
+        factor = as_factor(column)
+        if column.kind == "number" and all(code % 1 == 0 for code in factor.codes or ()):
+            return f'ifelse(is.na({self.value(node)}), NA, sprintf("%.0f", as.numeric({self.value(node)})))'
+        return f"{vector(factor.levels)}[match({self.value(node)}, {vector(factor.codes or ())})]"
+
+    def on_text(self, node: Call, given: dict[str, Expr]) -> str:
+        if node.function == "paste":
+            separator = self.value(given.get("sep", Text(" ")))
+            return f"pasted({', '.join(map(self.words, node.arguments))}, sep = {separator})"
+        x = self.words(given["x"])
+        match node.function:
+            case "contains":
+                return f"(regexpr({self.value(given['text'])}, {x}, fixed = TRUE) > 0)"
+            case "replace":
+                return f"trimmed(gsub({self.value(given['old'])}, {self.value(given['new'])}, {x}, fixed = TRUE))"
+            case "substring":
+                first, last = (exact(constant(given.get(end, Number(1e6)))) for end in ("first", "last"))
+                return f"trimmed(substr({x}, {first}, {last}))"
+        return f"tolower({x})"
 
     def cut(self, node: Call, given: dict[str, Expr]) -> str:
         labels, closed = self.column(node).levels, given.get("closed", Text("left"))
@@ -213,9 +241,13 @@ class Translator:
             return f"days({self.value(x)}{''.join(f', {self.value(form)}' for form in node.children[1:])})"
         if source.kind != "factor" or source.codes:
             return f"as.numeric({self.number(x)})"
+        if source.stored_numbers or node.keywords or any("%" in level for level in source.levels):
+            read = dict(zip(source.values[~source.missing].astype(int), result.values[~source.missing], strict=True))
+            return f"{vector(read.values())}[match({self.value(x)}, {vector(source.levels[level] for level in read)})]"
         commas = (
             any("," in level for level in source.levels)
             and not np.all(np.nan_to_num(result.values) % 1 == 0)
             and not any("." in level[-4:] for level in source.levels)
         )
-        return f'number(gsub("[^-0-9.,]", "", {self.value(x)}), {text(self.frame.decimal or ("," if commas else "."))})'
+        decimal = source.declared_decimal or self.frame.decimal or ("," if commas else ".")
+        return f'number(gsub("[^-0-9.,]", "", {self.value(x)}), {text(decimal)})'

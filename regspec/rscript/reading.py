@@ -1,27 +1,26 @@
-"""R code that reads the data and runs the steps, into the data frame `d`."""
+"""R code that reads the main file into the data frame `d`, and each further one into `data_name`."""
 
 from collections.abc import Iterator
 from pathlib import PurePath
 
-import numpy as np
-
 from regspec.basics.phrases import printable
 from regspec.data.column import Column
-from regspec.data.factors import as_factor
 from regspec.data.files.columns import codes_for
-from regspec.data.sample import Sample, apply
-from regspec.options.data import Data, Factor, Keep, Let, Step
+from regspec.data.frame import Frame, Layout
+from regspec.options.data import Data
 from regspec.options.spec import Spec
-from regspec.rscript.expressions import Translator, name, text, vector
+from regspec.rscript.expressions import name, text, vector
 
 _READERS = {
     **dict.fromkeys((".parquet", ".pq"), "arrow::read_parquet"),
-    **dict.fromkeys((".feather", ".arrow"), "arrow::read_feather"),
+    **dict.fromkeys((".feather", ".arrow", ".ipc"), "arrow::read_feather"),
     **dict.fromkeys((".sav", ".zsav"), "haven::read_sav"),
+    ".arrows": "arrow::read_ipc_stream",
     ".dta": "haven::read_dta",
     ".sas7bdat": "haven::read_sas",
     ".xpt": "haven::read_xpt",
     ".rds": "readRDS",
+    "folder": "arrow::open_dataset",
 }
 
 
@@ -29,11 +28,43 @@ def comment(words: object) -> str:
     return f"# {printable(str(words))}"
 
 
-def read(options: Data, sample: Sample) -> Iterator[str]:
-    """`sample` is the data before any step."""
-    layout = sample.frame.layout
+def variable_of(dataset: str) -> str:
+    return name(f"data_{dataset}")
+
+
+def read_all(spec: Spec, frame: Frame) -> Iterator[str]:
+    yield from _read(spec.data, frame, "d")
+    for dataset, options in spec.datasets.items():
+        yield ""
+        yield from _read(options, frame.datasets[dataset], variable_of(dataset))
+
+
+def _read(options: Data, frame: Frame, d: str) -> Iterator[str]:
+    layout = frame.layout
     assert layout
-    path, suffix = text(options.path.replace("\\", "/")), PurePath(options.path.lower().removesuffix(".gz")).suffix
+    mixed = any(column.decimal == "," or column.stored_numbers for column in frame.columns.values())
+    as_cells = bool(layout.sheet) and layout.suffix != ".ods" and mixed
+    yield from _raw(options, layout, as_cells)
+    if layout.separator or layout.sheet:
+        yield 'filled <- Reduce(`|`, lapply(raw, function(x) !is.na(x) & trimws(x) != ""))'
+        yield "raw <- raw[filled, , drop = FALSE]"
+    if layout.separator and layout.notes_below:
+        yield f"raw <- head(raw, {frame.size})  # without the notes"
+    if options.totals:
+        yield f"raw <- raw[{frame.rows[0] + 1}:{frame.rows[-1] + 1}, ]  # without the totals"
+    if layout.separator:  # a stray quote in a cell makes read.csv merge rows without a word
+        yield f'if (nrow(raw) != {len(frame)}) stop("R read ", nrow(raw), " rows, and regspec read {len(frame)}")'
+    ids = f", row.names = trimws(raw[[{layout.positions[options.id.name] + 1}]])" if options.id else ""
+    yield f"{d} <- data.frame(.row = seq_len(nrow(raw)){' + 1' if frame.rows[0] else ''}{ids})"
+    for label, column in frame.columns.items():
+        raw = f"raw[[{layout.positions[label] + 1}]]"
+        if as_cells:
+            raw = f"cells_as_text({raw}, {text(column.decimal)})"
+        yield f"{d}${name(label)} <- {_column(raw, column, codes_for(options.missing, label), layout)}"
+
+
+def _raw(options: Data, layout: Layout, as_cells: bool) -> Iterator[str]:
+    path, suffix = _path(options, layout), layout.suffix
     if layout.separator:
         separator = text("" if layout.separator == " " else layout.separator).replace("\\U{9}", "\\t")
         encoding = (
@@ -46,62 +77,39 @@ def read(options: Data, sample: Sample) -> Iterator[str]:
     elif layout.sheet and suffix == ".ods":
         yield f"raw <- readODS::read_ods({path}, {text(layout.sheet)}, col_names = FALSE, skip = {layout.lines_above})"
     elif layout.sheet:
-        cells = f"readxl::cell_limits(c({layout.lines_above + 1}, 1), c(NA, NA))"
+        last = layout.lines_above + layout.lines if layout.notes_below else "NA"
+        cells = f"readxl::cell_limits(c({layout.lines_above + 1}, 1), c({last}, NA))"
+        types = 'col_types = "list"' if as_cells else "guess_max = 1e6"
         yield f"raw <- as.data.frame(readxl::read_excel({path}, {text(layout.sheet)}, {cells},"
-        yield "                                        col_names = FALSE, guess_max = 1e6))"
+        yield f"                                        col_names = FALSE, {types}))"
+    elif suffix in (".rda", ".rdata"):
+        yield f"raw <- as.data.frame(saved({path}, {text(layout.table or '')}))"
     else:
         yield f"raw <- as.data.frame({_READERS[suffix]}({path}))"
-    if layout.separator or layout.sheet:
-        yield 'raw <- raw[Reduce(`|`, lapply(raw, function(x) !is.na(x) & trimws(x) != "")), , drop = FALSE]'
-    if options.totals:
-        yield f"raw <- raw[{sample.frame.rows[0] + 1}:{sample.frame.rows[-1] + 1}, ]  # without the totals"
-    if layout.separator:  # a stray quote in a cell makes read.csv merge rows without a word
-        size = len(sample.frame)
-        yield f'if (nrow(raw) != {size}) stop("R read ", nrow(raw), " rows, and regspec read {size}")'
-    ids = f", row.names = trimws(raw[[{layout.positions[options.id.name] + 1}]])" if options.id else ""
-    yield f"d <- data.frame(.row = seq_len(nrow(raw)){' + 1' * bool(sample.frame.rows[0])}{ids})"
-    for label, column in sample.frame.columns.items():
-        raw = f"raw[[{layout.positions[label] + 1}]]"
-        yield f"d${name(label)} <- {_column(raw, column, codes_for(options.missing, label))}"
 
 
-def _column(raw: str, column: Column, missing: tuple[str, ...]) -> str:
+def _path(options: Data, layout: Layout) -> str:
+    """read.csv unpacks a compressed file by itself."""
+    path, outer = text(options.path.replace("\\", "/")), PurePath(options.path.lower()).suffix
+    if outer == ".zip":
+        return f"unpacked({path}, member = {text(layout.table or '')})"
+    if outer in (".gz", ".bz2", ".xz") and not layout.separator:
+        return f"unpacked({path}, {text(layout.suffix)})"
+    return path
+
+
+def _column(raw: str, column: Column, missing: tuple[str, ...], layout: Layout) -> str:
     if column.codes:
-        return f"factor(as.numeric({raw}), {vector(column.codes)}, {vector(column.levels)})"
+        return f"factor(number({raw}), {vector(column.codes)}, {vector(column.levels)})"
     if column.kind == "factor":
         return f"factor(trimws({raw}), {vector(column.levels)})"
-    if column.kind != "number":
-        return f"days({raw})" if column.kind == "date" else f"as.logical({raw})"
+    if column.kind == "date":
+        return f"{'stored_days' if _READERS.get(layout.suffix, '').startswith('haven') else 'days'}({raw})"
+    if column.kind == "logical" or column.duration:
+        return f"{'duration' if column.duration else 'as.logical'}({raw})"
     return (
         f"number({raw}"
         + f", {text(column.decimal)}" * (column.decimal != ".")
         + f", missing = {vector(missing)}" * bool(missing)
         + ")"
     )
-
-
-def steps(spec: Spec, sample: Sample) -> Iterator[str]:
-    for step in spec.steps:
-        after = apply(step, sample)
-        yield from [comment(step.reason)] * bool(step.reason)
-        yield _step(step, sample, after)
-        sample = after
-
-
-def _step(step: Step, before: Sample, after: Sample) -> str:
-    translate = Translator(before.frame)
-    if isinstance(step, Keep):
-        numeric = translate.column(step.condition).kind != "logical"
-        return f"d <- subset(d, {translate.number(step.condition)}{' == 1' * numeric})"
-    if isinstance(step, Let):
-        return f"d${name(step.name)} <- with(d, {translate.typed(step.value)})"
-    assert isinstance(step, Factor)
-    source, new = translate.column(step.column), after.frame.column(step.column)
-    old, target = as_factor(source), f"d${name(step.column.name)}"
-    pairs = np.unique(np.column_stack([new.values, old.values])[~np.isnan(new.values)], axis=0).astype(int)
-    values: list[str | float] = [
-        old.levels[level] if source.kind == "factor" else (old.codes or ())[level] for level in pairs[:, 1]
-    ]
-    labels = vector(new.levels[level] for level in pairs[:, 0])
-    numbers = target + " + 0" * (source.kind == "logical")
-    return f"{target} <- factor({numbers}, levels = {vector(values)}, labels = {labels})"

@@ -49,12 +49,23 @@ def render(
     from regspec.render.outputs import outputs
 
     spec = analysis.spec
-    provenance = {"run id": identity.run_id, "data": spec.data.path, "data SHA-256": identity.data, **versions()}
+    data = {f"SHA-256 of {path}": sha for path, sha in identity.files.items()}
+    provenance = {
+        "run id": identity.run_id,
+        **(data or {"data": spec.data.path, "data SHA-256": identity.data}),
+        **versions(),
+    }
     return outputs(analysis, provenance, figures, painters, work) | {
         manifest.RESULTS: analysis.results.to_json().encode(),
         manifest.RESOLVED: resolved(spec).encode(),
         "spec.yaml" if spec.is_yaml else "spec.regspec": spec.source.text.encode(),
+        **{_kept_as(path): source.text.encode() for path, source in spec.included.items()},
     }
+
+
+def _kept_as(path: str) -> str:
+    """An included file's place in the run folder, which it must not lead out of."""
+    return "/".join(["included", *("_parent" if part == ".." else part for part in path.split("/"))])
 
 
 def _painters(options: RunOptions, work: Work) -> AbstractContextManager[Executor | None]:

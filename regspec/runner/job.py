@@ -1,5 +1,6 @@
 """A spec with its data. The numerical libraries are imported only once there is something to compute."""
 
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 from regspec import language
 from regspec.basics import bundle
 from regspec.basics.errors import RegspecError, placed
+from regspec.options.data import Data
 from regspec.options.spec import Spec
 from regspec.parallel.work import Work
 from regspec.store.identity import Identity, digest
@@ -23,29 +25,40 @@ class Job:
     """A spec and its data's bytes. They are read once, so what is hashed is what is analysed."""
 
     spec: Spec
-    content: bytes = field(repr=False)
+    # Each data file, by its path in the spec.
+    contents: Mapping[str, bytes] = field(repr=False)
     identity: Identity
 
     @staticmethod
-    def of(spec: Spec, content: bytes, known_hash: str | None = None) -> "Job":
-        return Job(spec, content, Identity.of(spec, known_hash or digest(content)))
+    def of(spec: Spec, content: bytes | Mapping[str, bytes]) -> "Job":
+        """`content` is the one data file's, or each one's by its path."""
+        contents = {spec.data.path: content} if isinstance(content, bytes) else content
+        return Job(spec, contents, Identity.of(spec, {path: digest(contents[path]) for path in spec.files}))
 
     @staticmethod
     def load(path: Path) -> "Job":
         spec = language.load(path)
-        return Job.of(spec, read_data(spec, path))
+        return Job.of(spec, read_files(spec, path))
+
+    @property
+    def content(self) -> bytes:
+        return self.contents[self.spec.data.path]
 
     def frame(self) -> "Frame":
-        """The data before any step. Nothing alters a frame, so one serves any number of analyses."""
-        from regspec.data import files, sample
-
-        with placed(self.spec.data.place("path")), ThreadPoolExecutor(1) as reader:
-            reading = reader.submit(files.load, self.content, sample.request(self.spec))
-            import_module("regspec.interpreter")  # while a large file is parsed
-            return reading.result()
+        return frame_of(self.spec, self.contents)
 
     def analyse(self, work: Work) -> "Analysis":
         return analyse(self.spec, self.frame(), work)
+
+
+def frame_of(spec: Spec, contents: Mapping[str, bytes]) -> "Frame":
+    """The data before any step. Nothing alters a frame, so one serves any number of analyses."""
+    from regspec.data import files, inputs
+
+    with ThreadPoolExecutor(1) as reader:
+        reading = reader.submit(inputs.load, spec, lambda _, asked: files.load(contents[asked.options.path], asked))
+        import_module("regspec.interpreter")  # while a large file is parsed
+        return reading.result()
 
 
 def analyse(spec: Spec, frame: "Frame", work: Work) -> "Analysis":
@@ -55,10 +68,14 @@ def analyse(spec: Spec, frame: "Frame", work: Work) -> "Analysis":
         return interpret(spec, frame, work)
 
 
-def read_data(spec: Spec, path: Path) -> bytes:
-    data = spec.data.file(path)
-    with placed(spec.data.place("path")):
-        if "://" in spec.data.path or "\0" in spec.data.path:
+def read_files(spec: Spec, path: Path) -> dict[str, bytes]:
+    return {name: read_data(options, path) for name, options in spec.files.items()}
+
+
+def read_data(options: Data, spec: Path) -> bytes:
+    data = options.file(spec)
+    with placed(options.place("path")):
+        if "://" in options.path or "\0" in options.path:
             raise RegspecError(
                 "the data must be a file on this machine", hint="Download it, and keep it with the spec."
             )

@@ -30,7 +30,7 @@ def starter(path: Path, formula: str | None, encoding: str | None, sheet: str | 
     data.validate()
     bare = language.parse(f"model {formula or 'y ~ 1'}", "--model.regspec", data)
     request = ReadRequest(data, needs.mentioned(bare) if formula else (), set, describing=True)
-    stored = files.read(read_data(bare, Path(_NAME)), request)
+    stored = files.read(read_data(data, Path(_NAME)), request)
     columns = _columns(stored, data)
     totals = summary_rows(one for one in columns.values() if one)
     columns = {name: one and one.take(np.delete(np.arange(stored.size), totals)) for name, one in columns.items()}
@@ -99,7 +99,7 @@ def _labels(labels: dict[float | str, str]) -> str:
 def check(text: str) -> None:
     spec = language.parse(text, _NAME)
     with placed(spec.data.place("path")):
-        interpreter.validate(spec, Job.of(spec, read_data(spec, Path(_NAME))).frame())
+        interpreter.validate(spec, Job.of(spec, read_data(spec.data, Path(_NAME))).frame())
 
 
 def _columns(stored: Stored, data: Data) -> dict[str, Column | None]:

@@ -1,4 +1,4 @@
-"""Stay loaded, and run a spec again whenever it or its data is saved."""
+"""Stay loaded, and run a spec again whenever it, a file that it includes or its data is saved."""
 
 import time
 from collections.abc import Callable
@@ -11,17 +11,27 @@ from typing import NoReturn
 
 from regspec import language, runner
 from regspec.basics.errors import RegspecError, Source
+from regspec.options.data import beside
 from regspec.parallel import pools
 from regspec.parallel.work import Work
 from regspec.render.terminal.messages import add_error
 from regspec.render.terminal.page import Page
 from regspec.render.terminal.summary import add_summary
 from regspec.results import Results
-from regspec.runner.job import Job, read_data
+from regspec.runner.job import Job, parts_of, read_files
 from regspec.store.runs import Runs
 
 _POLL_SECONDS = 0.01
-Stamp = dict[Path, tuple[int, int, int] | None]
+State = list[tuple[int, int, int]] | None
+Stamp = dict[Path, State]
+
+
+def _state(path: Path) -> State:
+    """Of a file, or of each Parquet part in a folder."""
+    with suppress(OSError, ValueError):
+        files = [path / part for part in parts_of(path)] if path.is_dir() else [path]
+        return [(status.st_mtime_ns, status.st_size, status.st_ino) for status in map(Path.stat, files)]
+    return None
 
 
 class _SupersededError(Exception):
@@ -41,22 +51,14 @@ class _Watcher:
     background: Executor = field(default_factory=lambda: ThreadPoolExecutor(1))
 
     def stamp(self) -> Stamp:
-        found: Stamp = dict.fromkeys(self.files)
-        for path in found:
-            with suppress(OSError, ValueError):
-                status = path.stat()
-                found[path] = status.st_mtime_ns, status.st_size, status.st_ino
-        return found
+        return {path: _state(path) for path in self.files}
 
     def rerun(self) -> Stamp:
         """Returns the files' state from before they were read, so that a save during the run is not missed."""
         self.saves, self.preview = self.saves + 1, None
         page, failure, stamp = Page(), None, self.stamp()
         try:
-            spec = language.load(self.path)
-            self.files = [self.path, spec.data.file(self.path)]
-            stamp = {path: stamp.get(path, now) for path, now in self.stamp().items()}
-            job = Job.of(spec, read_data(spec, self.path))
+            job = self._load(stamp)
             analysis = job.analyse(replace(self.work, progress=self._unless_saved(stamp)))
             self.last = analysis.results
         except _SupersededError:
@@ -79,6 +81,25 @@ class _Watcher:
                 lambda: runs.preview(runner.render(analysis, job.identity, self.options.figures, self.painters, work))
             )
         return stamp
+
+    def _load(self, stamp: Stamp) -> Job:
+        """Each file is watched from before it is read, so that mending one that is broken or absent runs the spec."""
+
+        def watched(file: Path) -> None:
+            self.files.append(file)
+            stamp[file] = earlier.get(file, _state(file))
+
+        def read_included(path: str) -> bytes:
+            watched(beside(self.path, path))
+            return language.read_included(self.path, path)
+
+        earlier, self.files = dict(stamp), []
+        stamp.clear()
+        watched(self.path)
+        spec = language.parse(language.source_of(self.path).text, str(self.path), read=read_included)
+        for data in spec.files.values():
+            watched(data.file(self.path))
+        return Job.of(spec, read_files(spec, self.path))
 
     def _unless_saved(self, stamp: Stamp) -> Callable[[str, int, int], None]:
         def check(name: str, done: int, total: int) -> None:

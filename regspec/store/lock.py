@@ -3,7 +3,7 @@
 import json
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from regspec.basics.errors import RegspecError
 from regspec.language.printer import resolved
 from regspec.options.spec import Spec
 from regspec.results import FORMAT, Results, plain, typed
-from regspec.store.identity import digest, versions
+from regspec.store.identity import digest, included_hashes, versions
 from regspec.store.manifest import require_format
 
 DIGITS, MOST_IDS = 7, 20
@@ -31,6 +31,8 @@ _LEFT_OUT = {
     "comparable_with",
     "subject",
     "stated",
+    "dropped_before",
+    "changed_before",
     "alpha",
     "statement",
     "estimated_by",
@@ -53,24 +55,52 @@ _NAMED_BY_USER = ("fits", "coefficients", "terms", "parameters", "joint_tests")
 
 
 @dataclass(frozen=True)
+class Hashes:
+    """Of one data file."""
+
+    sha256: str
+    # With every Windows line end made a plain one. A run folder does not record it.
+    sha256_lf: str | None = None
+
+    @staticmethod
+    def of(content: bytes) -> "Hashes":
+        sha256 = digest(content)
+        return Hashes(sha256, digest(content.replace(b"\r\n", b"\n")) if b"\r" in content else sha256)
+
+    def agree(self, other: "Hashes") -> bool:
+        """Line ends aside."""
+        return self.sha256 == other.sha256 or (self.sha256_lf is not None and self.sha256_lf == other.sha256_lf)
+
+
+# The hashes of each dataset, by its name or None for the main one.
+DataHashes = dict[str | None, Hashes]
+
+
+def by_dataset(spec: Spec, by_path: Mapping[str, Hashes]) -> DataHashes:
+    return {None: by_path[spec.data.path]} | {name: by_path[data.path] for name, data in spec.datasets.items()}
+
+
+def hashes_of(spec: Spec, contents: Mapping[str, bytes]) -> DataHashes:
+    return by_dataset(spec, {path: Hashes.of(contents[path]) for path in spec.files})
+
+
+def differing(before: DataHashes, after: DataHashes) -> list[str | None]:
+    """The datasets that both have, in other versions."""
+    return [name for name in after if name in before and not before[name].agree(after[name])]
+
+
+@dataclass(frozen=True)
 class Lock:
     spec: Spec
-    data: str
-    # The hash of the data with every Windows line end made a plain one.
-    data_lf: str
+    data: DataHashes
+    # The hash of each included file's statements, by its path.
+    included: dict[str, str]
     versions: dict[str, str]
     results: Results
-
-    def has_data(self, content: bytes) -> bool:
-        return digest(content) == self.data or digest_lf(content) == self.data_lf
 
 
 def path_of(spec: Path) -> Path:
     return spec.with_suffix(".lock")
-
-
-def digest_lf(content: bytes) -> str:
-    return digest(content.replace(b"\r\n", b"\n"))
 
 
 def facts(results: Results) -> dict[str, Any]:
@@ -96,12 +126,13 @@ def facts(results: Results) -> dict[str, Any]:
     return found
 
 
-def to_text(spec: Spec, content: bytes, results: Results) -> str:
+def to_text(spec: Spec, contents: Mapping[str, bytes], results: Results) -> str:
     found = facts(results)
     lines = ["# Written by `regspec lock`, to be committed. `regspec verify` checks it.", f"format = {FORMAT}"]
     lines += ["spec = [", *(f"  {_value(line)}," for line in resolved(spec).split("\n")[:-1]), "]"]
     tables = {
-        "data": {"sha256": digest(content), "sha256_lf": digest_lf(content)},
+        **{f"datasets.{_key(name)}" if name else "data": vars(one) for name, one in hashes_of(spec, contents).items()},
+        **({"included": included_hashes(spec)} if spec.included else {}),
         "versions": versions(),
         "rows": found["rows"],
     }
@@ -156,7 +187,9 @@ def from_text(content: bytes, name: str) -> Lock:
         results = typed(
             Results, found | settings | {"rows": {"dropped": [], "changed": []} | found["rows"], "claims": claims}
         )
-        return Lock(spec, found["data"]["sha256"], found["data"]["sha256_lf"], dict(found["versions"]), results)
+        tables = {None: found["data"]} | {name: found["datasets"][name] for name in spec.datasets}
+        data = {name: Hashes(table["sha256"], table["sha256_lf"]) for name, table in tables.items()}
+        return Lock(spec, data, dict(found.get("included", {})), dict(found["versions"]), results)
     except (ValueError, KeyError, TypeError, AttributeError):
         raise RegspecError(
             f"{name} is damaged, or has a merge conflict in it", hint="Write it again with regspec lock."

@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 from regspec import language
-from regspec.data import files, sample
+from regspec.data import files, inputs
 from regspec.interpreter import interpret
 from regspec.options.checks import CHECKS
 from regspec.parallel.work import Work
@@ -61,7 +61,7 @@ def ours(name, data):
     ]
     spec, times = language.parse("\n".join(lines), "spec.regspec"), []
     while len(times) < 3 and sum(times) < 4:
-        frame, start = files.load_columns(data, sample.request(spec)), time.perf_counter()
+        frame, start = files.load_columns(data, inputs.request(spec)), time.perf_counter()
         assert interpret(spec, frame, Work()).results.succeeded
         times.append(time.perf_counter() - start)
     return min(times)

@@ -36,7 +36,7 @@ def test_a_layout_keeps_the_meaning_and_the_comments_and_is_stable(generated):
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)
 def test_the_examples_are_formatted_and_fit_the_schema(path):
-    spec = language.load(path)
+    spec = language.as_written(language.source_of(path))
     assert layout(spec, spec.is_yaml) == path.read_text(encoding="utf-8")
     VALIDATOR.validate(yaml.safe_load(layout(spec, True)))
 

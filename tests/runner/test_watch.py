@@ -26,6 +26,13 @@ def test_each_save_gives_a_summary_and_no_run(cli, spec, tmp_path):
             assert "gamble ~ income + sex" in until("report.html")
             (tmp_path / "data.csv").write_bytes(GAMBLING + b"0,30,5,5,5\n")
             assert "48 of 48 rows" in until("report.html")
+            spec('include "more.regspec"\nmodel gamble ~ income' + figures)
+            assert "cannot read more.regspec" in until("Watching")
+            (tmp_path / "more.csv").write_bytes(GAMBLING)
+            (tmp_path / "more.regspec").write_text('data more = "more.csv"\nappend more')
+            assert "95 of 95 rows" in until("report.html")
+            (tmp_path / "more.csv").write_bytes(GAMBLING + b"0,30,5,5,5\n")
+            assert "96 of 96 rows" in until("report.html")
         finally:
             process.kill()
     assert [path.name for path in (tmp_path / "results/a").glob("[!.]*")] == ["preview"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -24,8 +24,6 @@ from regspec.options.data import Data
 if TYPE_CHECKING:
     import pandas as pd
 
-LFS_POINTER = b"version https://git-lfs.github.com/spec/"
-
 
 def _r_data(content: bytes, request: ReadRequest, suffix: str) -> Stored:
     from regspec.data.files import r_data
@@ -36,7 +34,7 @@ def _r_data(content: bytes, request: ReadRequest, suffix: str) -> Stored:
 _READERS: dict[str, Callable[[bytes, ReadRequest], Stored]] = {
     **dict.fromkeys((".csv", ".tsv", ".tab"), delimited.read),
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), workbook.read),
-    **dict.fromkeys((".parquet", ".pq"), arrow.parquet),
+    **dict.fromkeys((".parquet", ".pq", "folder"), arrow.parquet),
     **dict.fromkeys((".feather", ".arrow", ".arrows", ".ipc"), arrow.feather),
     **dict.fromkeys((".sav", ".zsav"), partial(labelled.read, reader="read_sav")),
     ".dta": partial(labelled.read, reader="read_dta"),
@@ -52,17 +50,19 @@ def load(content: bytes, request: ReadRequest) -> Frame:
 
 def load_columns(table: "pd.DataFrame | dict[Any, Any]", request: ReadRequest) -> Frame:
     """A table that is already in memory."""
-    return _to_frame(in_memory.from_columns(table, request), request.options, request.values)
+    return _to_frame(
+        replace(in_memory.from_columns(table, request), keys=request.keys), request.options, request.values
+    )
 
 
 def read(content: bytes, request: ReadRequest) -> Stored:
     options = request.options
-    if content.startswith(LFS_POINTER):
+    if content.startswith(bundle.LFS_POINTER):
         message = f"{options.path} is a Git LFS pointer, and not the data"
         raise RegspecError(message, hint="Fetch the data with git lfs pull.")
     try:
         if bundle.is_packed(content):
-            suffix, member = ".parquet", None
+            suffix, member = "folder", None
         else:
             content, suffix, member = archives.unpacked(content, options, _READERS)
         stored = _reader(suffix, member, options)(content, request)
@@ -71,7 +71,7 @@ def read(content: bytes, request: ReadRequest) -> Stored:
     except Exception as error:  # each library has its own errors for a damaged file
         hint = "It may be damaged, or of another format than its name says."
         raise RegspecError(f"cannot read {options.path}: {str(error).rstrip('.')[:200]}", hint=hint) from None
-    return replace(stored, suffix=suffix, table=member or stored.table)
+    return replace(stored, keys=request.keys, suffix=suffix, table=member or stored.table)
 
 
 def _reader(suffix: str, member: str | None, options: Data) -> Callable[[bytes, ReadRequest], Stored]:
@@ -114,11 +114,19 @@ def _to_frame(stored: Stored, options: Data, choose: Callable[[Sequence[str]], s
     if options.id and ids is not None:
         ids = pc.utf8_trim_whitespace(ids).fill_null("").combine_chunks()
         _check_ids(options.id, ids[rows[0] : rows[-1] + 1], int(rows[0]) + 1)
-    layout = Layout(stored.positions, stored.lines_above, stored.separator, stored.sheet, stored.table, stored.suffix)
+    layout = Layout(**{field.name: getattr(stored, field.name) for field in fields(Layout)})
     durations = [f"{Name(name)} is a duration, read in days." for name, one in columns.items() if one.duration]
-    id_column = options.id.name if options.id else None
+    id_column, naming = (options.id.name, ids.take) if options.id and ids is not None else (None, None)
     return Frame(
-        columns, stored.names, stored.size, rows, id_column, ids, options.decimal, layout, (*stored.notes, *durations)
+        columns,
+        stored.names,
+        stored.size,
+        rows,
+        id_column,
+        naming,
+        options.decimal,
+        layout,
+        (*stored.notes, *durations),
     )
 
 

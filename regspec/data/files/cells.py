@@ -29,6 +29,7 @@ class Cells:
     stored_numbers: frozenset[str] = frozenset()
     # The file's format has types, and gives this column's as text.
     declared_text: bool = False
+    is_key: bool = False
 
     @staticmethod
     def of(name: Name, text: pa.ChunkedArray, missing: tuple[str, ...], not_missing: tuple[str, ...]) -> "Cells":
@@ -137,7 +138,7 @@ def _long_codes(cells: Cells, values: Floats) -> Ambiguity | None:
     if (
         not huge.any()
         or not spellings.matches(cells.words, r"\d+")[huge].all()
-        or len(np.unique(values[huge])) == huge.sum()
+        or (len(np.unique(values[huge])) == huge.sum() and not cells.is_key)
     ):
         return None
     hint = f"Add factor {cells.name} if they are codes, or let {cells.name} = number({cells.name}) to round them."

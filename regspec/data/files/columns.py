@@ -34,7 +34,8 @@ def convert(arrays: Iterable[tuple[str, pa.ChunkedArray]], stored: Stored, optio
         else:
             cells = Cells.of(Name(name), as_text(name, array), missing, codes_for(options.not_missing, name))
             declared = not pa.types.is_binary(array.type) and not pa.types.is_integer(array.type)
-            texts[name] = replace(cells, stored_numbers=stored.numbers.get(name, frozenset()), declared_text=declared)
+            numbers = stored.numbers.get(name, frozenset())
+            texts[name] = replace(cells, stored_numbers=numbers, declared_text=declared, is_key=name in stored.keys)
     pa.default_memory_pool().release_unused()
     marks = {cells.mark for cells in texts.values() if cells.numeric}
     usual = "," if "," in marks else None if stored.continental and "." not in marks else "."
@@ -50,7 +51,7 @@ def _finished(name: str, column: Column, stored: Stored, options: Data) -> Colum
         column = _without(with_labels(Name(name), column, stored.labels[name], real), missing)
     if np.isinf(column.values).any():
         column = derived(column.values, Name(name), [column])
-    return replace(column, ambiguity=stored.ambiguities.get(name, column.ambiguity))
+    return replace(column, ambiguity=stored.ambiguities.get(name, column.ambiguity), declared_decimal=options.decimal)
 
 
 def as_text(name: str, array: pa.ChunkedArray) -> pa.ChunkedArray:

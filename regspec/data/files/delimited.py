@@ -54,6 +54,7 @@ def read(content: bytes, request: ReadRequest) -> Stored:
         continental=separator == ";",
         positions=chosen,
         lines_above=above,
+        notes_below=bool(notes),
         separator=separator,
     )
 

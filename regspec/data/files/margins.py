@@ -75,5 +75,5 @@ def remarks(headers: Sequence[Row], notes: Sequence[Row], options: Data) -> tupl
     ):
         if filled := [cells for cells in map(_filled, rows) if cells]:
             start = Text(filled[0][0][:40])
-            said.append(f"In {options.path}, {counted(len(filled), 'row')} from {start} on counted as {what}.")
+            said.append(f"In {options.name}, {counted(len(filled), 'row')} from {start} on counted as {what}.")
     return tuple(said)

@@ -22,6 +22,8 @@ class ReadRequest:
     mentioned: tuple[str, ...]
     # Given every column's name, says whose values are needed, or raises if the spec names one that is absent.
     values: Callable[[Sequence[str]], set[str]]
+    # The columns that a join matches on, which must not be rounded.
+    keys: frozenset[str] = frozenset()
     # The file is only being described, so columns that share a name are passed over.
     describing: bool = False
 
@@ -73,6 +75,7 @@ class Stored:
     labels: dict[str, dict[float | str, str]] = field(default_factory=dict)
     # In a column that mixes numbers and text, the words that stand for real numbers.
     numbers: dict[str, frozenset[str]] = field(default_factory=dict)
+    keys: frozenset[str] = frozenset()
     # What the reader itself found wrong with a column.
     ambiguities: dict[str, Ambiguity] = field(default_factory=dict)
     # What was passed over, for the reader of the results.
@@ -82,6 +85,8 @@ class Stored:
     # Where the table was found, for a script that must read the same cells.
     positions: dict[str, int] = field(default_factory=dict)
     lines_above: int = 0
+    notes_below: bool = False
+    lines: int = 0
     separator: str | None = None
     sheet: str | None = None
     # The workbook has other sheets too.

@@ -26,9 +26,7 @@ def with_labels(name: Name, column: Column, labels: dict[float | str, str], real
     column = replace(column, non_answers=_non_answers(name, strays, known) if strays else None)
     if np.isin(present, list(known)).all():
         return _factor(column, dict(sorted(known.items())))
-    if strays:
-        return replace(column, faults=np.where(column.off_scale, np.array(column.non_answers), np.array(None)))
-    return column
+    return column.with_non_answers_as_faults() if strays else column
 
 
 def _factor(column: Column, labels: dict[float, str]) -> Column:

@@ -50,6 +50,8 @@ def read(content: bytes, request: ReadRequest) -> Stored:
         notes=margins.remarks(top[at + 1 : first], notes, options),
         positions=chosen,
         lines_above=above,
+        notes_below=bool(notes),
+        lines=len(rows),
         sheet=sheet.name,
         other_sheets=len(book.sheet_names) > 1,
     )

@@ -64,8 +64,8 @@ def _without_flags(word: str, flags: list[str]) -> str:
 
 def _with_one_mark(given: Arguments, column: Column, words: pa.Array) -> Floats:
     point, comma = (spellings.numbers(words, mark, column.stored_numbers) for mark in ".,")
-    if given.frame.decimal:
-        return point if given.frame.decimal == "." else comma
+    if declared := column.declared_decimal or given.frame.decimal:
+        return point if declared == "." else comma
     if np.isnan(point).sum() == np.isnan(comma).sum() and (comma < point).any():
         hint = 'Add decimal = "." or decimal = "," to the data options.'
         example = column.levels[int((comma < point).argmax())]

@@ -34,7 +34,7 @@ def _rewritten(source: Column, change: Callable[[str], str]) -> Column:
     factor = as_factor(source)
     names = [change(level).strip() or None for level in factor.levels]
     levels = sorted_levels(name for name in names if name)
-    column = Column(factor.values, "factor", faults=factor.faults, stored_numbers=source.stored_numbers)
+    column = replace(factor, codes=None, coding="treatment", non_answers=None)
     slips = (
         source.ambiguity
         and source.ambiguity.about == "case"

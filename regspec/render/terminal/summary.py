@@ -3,11 +3,11 @@
 import math
 
 from regspec.basics.phrases import counted, listed
-from regspec.render import words
+from regspec.render import reshaping, words
 from regspec.render.pasting import pasteable
 from regspec.render.terminal.estimates import add_estimates
 from regspec.render.terminal.page import MARKS, Page, spread, text
-from regspec.results import ORIGINAL, FitResult, Results
+from regspec.results import ORIGINAL, FitResult, Reshaping, Results
 
 _LONGEST_FORMULA = 300
 
@@ -37,7 +37,7 @@ def _formula(fit: FitResult, full: str) -> str:
 
 def _heading(page: Page, results: Results, name: str) -> None:
     fit, rows, title = results.fits[ORIGINAL], results.rows, results.title or name
-    size = f"{rows.used:,} of {counted(rows.read, 'row')}" + (
+    size = f"{rows.used:,} of {counted(rows.available, 'row')}" + (
         "" if math.isnan(fit.r_squared) else f" · {words.r_squared_name(fit)} {fit.r_squared:.3f}"
     )
     if len(spread(title, size, page.width)) > 1 and title.isprintable():
@@ -53,7 +53,10 @@ def _heading(page: Page, results: Results, name: str) -> None:
     if fit.n != rows.used:
         extras.append(f"n = {fit.n:,} by frequency weights")
     page.paragraph("", "; ".join([_formula(fit, fit.formula), *extras]))
-    for entry in rows.dropped:
+    for entry in rows.in_order():
+        if isinstance(entry, Reshaping):
+            page.paragraph("  ", (f"{entry.step}: {reshaping.effect(entry)}", "dim"))
+            continue
         step = "" if entry.is_gap else f" by {entry.step}"
         reason = "" if entry.kind == "false" and not entry.stated else f": {entry.reason}"
         page.paragraph("  ", (f"{counted(entry.count, 'row')} left out{step}{reason}", "dim"))

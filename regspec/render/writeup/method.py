@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 
 from regspec.basics.phrases import counted, listed
 from regspec.options.spec import Spec
-from regspec.render import words
+from regspec.render import reshaping, words
 from regspec.render.table import markdown_text as plain
 from regspec.render.writeup.remedies import WHAT_IT_DID, inference, method_name, whole_model
-from regspec.results import ORIGINAL, LedgerEntry, Results
+from regspec.results import ORIGINAL, LedgerEntry, Reshaping, Results
 
 
 def paragraphs(spec: Spec, results: Results, version: str) -> list[Iterable[str]]:
@@ -16,15 +16,18 @@ def paragraphs(spec: Spec, results: Results, version: str) -> list[Iterable[str]
 
 def _sample(results: Results) -> Iterator[str]:
     rows = results.rows
-    yield f"The data held {counted(rows.read, 'case')}" + (
-        ", all of which were analysed." if rows.used == rows.read else "."
+    yield f"The data held {counted(rows.first_read, 'case')}" + (
+        "." if rows.dropped or rows.reshaped else ", all of which were analysed."
     )
-    for changed in rows.changed:
-        rule = plain(changed.subject or changed.step)
-        yield f"Values in {counted(changed.count, 'case')} were changed by the rule {rule}{_stated(changed)}."
-    for entry in rows.dropped:
-        yield f"We excluded {counted(entry.count, 'case')} {_why(entry)}."
-    if rows.used < rows.read:
+    for entry in rows.in_order(with_changes=True):
+        if isinstance(entry, Reshaping):
+            yield reshaping.sentence(entry)
+        elif entry in rows.changed:
+            rule = plain(entry.subject or entry.step)
+            yield f"Values in {counted(entry.count, 'case')} were changed by the rule {rule}{_stated(entry)}."
+        else:
+            yield f"We excluded {counted(entry.count, 'case')} {_why(entry)}."
+    if rows.dropped:
         yield f"This left *N* = {rows.used:,}."
 
 

@@ -1,0 +1,1 @@
+"""The steps that bring in another file, or change what a row is."""
