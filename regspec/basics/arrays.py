@@ -1,6 +1,6 @@
 """The array types that the numerical layers pass around."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,24 @@ def blocks(count: int, width: int, cells: int = 1 << 17) -> Iterator[slice]:
 
 def dense_codes(values: NDArray[np.generic]) -> Indices:
     """Number the distinct values 0, 1, ... in sorted order."""
+    if values.dtype in (np.intp, np.float64) and len(values) > 1000:
+        numbers: NDArray[Any] = values
+        low, span = numbers.min(), float(numbers.max()) - float(numbers.min())
+        # Whole numbers in a narrow range, as most groupings are, need no sorting.
+        if span <= 4 * len(values) and ((offsets := (numbers - low).astype(np.intp)) + low == numbers).all():
+            occurs = np.zeros(int(span) + 1, bool)
+            occurs[offsets] = True
+            codes: Indices = (np.cumsum(occurs) - 1)[offsets]
+            return codes
     return np.unique(values, return_inverse=True)[1]
+
+
+def combined_codes(columns: Sequence[NDArray[np.generic]], size: int) -> Indices:
+    """Number the distinct combinations of values in these columns, each of `size` rows."""
+    codes = dense_codes(columns[0]) if columns else np.zeros(size, np.intp)
+    for own in map(dense_codes, columns[1:]):
+        codes = dense_codes(codes * (own.max(initial=0) + 1) + own)
+    return codes
 
 
 def group_sums(values: Floats, groups: Indices) -> Floats:

@@ -5,12 +5,15 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from regspec.basics.arrays import Floats, Indices, Mask, dense_codes
 from regspec.basics.errors import RegspecError
 from regspec.basics.phrases import exact, listed
 from regspec.basics.tree import Expr
+from regspec.data import spellings
 
 Kind = Literal["number", "logical", "date", "factor", "basis"]
 
@@ -109,8 +112,8 @@ class Column:
         """The values as another column holds them: for factors, positions in its levels, or NaN for a new level."""
         if self.kind != "factor" or self.levels == other.levels:
             return self.values
-        position = {level: index for index, level in enumerate(other.levels)}
-        return self.per_level([position.get(level, np.nan) for level in self.levels])
+        positions = pc.index_in(pa.array(self.levels, pa.string()), pa.array(other.levels, pa.string()))
+        return self.per_level(positions.to_numpy(zero_copy_only=False))
 
     def as_stored(self, values: Floats) -> Floats:
         """Numbers from the spec as this column would hold them, so that 0.1 equals its own 0.1."""
@@ -153,7 +156,9 @@ class Column:
 
 
 def sorted_levels(levels: Iterable[str]) -> list[str]:
-    return sorted(set(levels), key=lambda level: (level.casefold(), level.swapcase()))
+    distinct = pa.array(list(levels), pa.string()).unique()
+    ordered: list[str] = distinct.take(spellings.level_order(distinct)).to_pylist()
+    return ordered
 
 
 def derived(values: Floats, of: Expr, inputs: Sequence[Column], kind: Kind = "number") -> Column:

@@ -2,14 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import UTC, datetime
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from regspec.basics.arrays import Floats, Mask
+from regspec.basics.arrays import Floats, Indices, Mask
 
 MISSING_ANYWHERE = ("", "NA")
 MISSING_NUMBERS = ("n/a", "N/A", "na", "NaN", "nan", "NAN", ".", "#N/A", "#NA", "<NA>")
@@ -28,10 +28,38 @@ def folded(text: str) -> str:
     return " ".join(tidy(text).casefold().split())
 
 
-def likeness(level: str) -> str:
+def _mapped(words: pa.Array, for_ascii: pa.Array, change: Callable[[str], str]) -> pa.Array:
+    """Each word changed. Arrow gives `for_ascii`, which is right for most and a hundred times faster."""
+    others = pc.invert(pc.string_is_ascii(words))
+    changed = pa.array(list(map(change, words.filter(others).to_pylist())), words.type)
+    return pc.replace_with_mask(for_ascii, others, changed)
+
+
+def each_tidied(trimmed: pa.Array) -> pa.Array:
+    return _mapped(trimmed, trimmed, tidy)
+
+
+def level_order(levels: pa.Array) -> Indices:
+    """Alphabetical whatever the case, and then lower case first."""
+    keys = {
+        "folded": _mapped(levels, pc.ascii_lower(levels), str.casefold),
+        "swapped": _mapped(levels, pc.ascii_swapcase(levels), str.swapcase),
+    }
+    order: Indices = pc.sort_indices(pa.table(keys), [(key, "ascending") for key in keys]).to_numpy().astype(np.intp)
+    return order
+
+
+def likenesses(levels: Sequence[str]) -> pa.Array:
     """What levels share that differ only by a slip: case, spacing, character width, or a closing . , or ;"""
-    narrow = folded(re.sub("[\uff00-\uffef]+", lambda wide: unicodedata.normalize("NFKC", wide[0]), level))
-    return narrow.rstrip(".,; ") or narrow
+
+    def narrowed(level: str) -> str:
+        return folded(re.sub("[\uff00-\uffef]+", lambda wide: unicodedata.normalize("NFKC", wide[0]), level))
+
+    words = pa.array(levels, pa.string())
+    spaced = pc.binary_join(pc.ascii_split_whitespace(pc.ascii_trim_whitespace(pc.ascii_lower(words))), " ")
+    plain = _mapped(words, spaced, narrowed)
+    closed = pc.ascii_rtrim(plain, ".,; ")
+    return pc.if_else(pc.equal(closed, ""), plain, closed)
 
 
 def matches(words: pa.Array, pattern: str) -> Mask:

@@ -210,8 +210,9 @@ class _Yaml(_Writer):
         return self.commented(entry.key(), indent, [f"{key}:", *inner]) + self.options(entry, indent + "  ")
 
     def listed(self, entry: _Entry, _: str, indent: str) -> list[str]:
+        head = self.head(entry).replace(_BREAK, " ")
         lead = "-" if entry.keyword == "claim" and not entry.options else f"- {entry.keyword}:"
-        return self.commented(entry.key(), indent, [f"{lead} {self.head(entry)}"]) + self.options(entry, indent + "  ")
+        return self.commented(entry.key(), indent, [f"{lead} {head}"]) + self.options(entry, indent + "  ")
 
     def mapping(self, values: dict[str, str]) -> str:
         return f"{{{', '.join(f'{self.scalar(key, False, True)}: {text}' for key, text in values.items())}}}"

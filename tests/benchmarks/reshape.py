@@ -69,7 +69,7 @@ def best(action, *given):
         start = time.perf_counter(), time.process_time()
         action(*given)
         times.append((time.perf_counter() - start[0], time.process_time() - start[1]))
-    return "{:.2f} s ({:.2f})".format(*min(times))
+    return "{:.3f} s ({:.3f})".format(*min(times))
 
 
 def whole(call, folder):
@@ -85,7 +85,8 @@ def in_r(step, formula, folder):
         return ["", ""]
     read = "".join(f"{name} <- fread('{name}.csv'); " for name in ("visits", "people") if name in step)
     start = f"library(data.table); setDTthreads(2); {read}"
-    timed = f"t <- replicate(3, system.time({step})); t <- t[, which.min(t[3, ])]; cat(sprintf('%.2f s (%.2f)', t[3], t[1] + t[2]))"
+    timed = f"t <- replicate(3, system.time({step})); t <- t[, which.min(t[3, ])]; "
+    timed += "cat(sprintf('%.3f s (%.3f)', t[3], t[1] + t[2]))"
     alone = subprocess.run(["Rscript", "-e", start + timed], cwd=folder, capture_output=True, text=True, check=True)
     return [alone.stdout, whole(["Rscript", "-e", f"{start}summary(lm({formula}, {step}))"], folder)]
 

@@ -5,7 +5,10 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from regspec.data.column import sorted_levels
 from tests.support import analyse, original, refusal, table
 
 DATA = table()[["y", "x"]].head(24)
@@ -90,3 +93,8 @@ def test_percentages_that_may_be_on_either_scale():
 
 def test_full_width_digits_are_numbers():
     assert made("t", ["２１．５", "3"]) == [21.5, 3]
+
+
+@given(st.lists(st.text("aAbBßéÉ Z_1", max_size=3)))
+def test_levels_sort_ignoring_case(levels):
+    assert sorted_levels(levels) == sorted(set(levels), key=lambda level: (level.casefold(), level.swapcase()))

@@ -13,7 +13,7 @@ from regspec.basics.lazy import cached
 from regspec.basics.phrases import listed, named
 from regspec.basics.tree import Name, Text
 from regspec.data import spellings
-from regspec.data.column import Ambiguity, Column, sorted_levels
+from regspec.data.column import Ambiguity, Column
 
 
 @dataclass(frozen=True)
@@ -101,10 +101,13 @@ def to_column(cells: Cells, decimal: str | None, usual: str | None) -> Column:
 
 
 def _factor(cells: Cells, present: Mask) -> Column:
-    words = [spellings.tidy(word) for word in cells.words.to_pylist()]
-    names = [word if kept and word not in cells.missing else None for word, kept in zip(words, present, strict=True)]
-    column = Column(cells.index.astype(float), "factor", stored_numbers=cells.stored_numbers)
-    return column.relevel(names, sorted_levels(n for n in names if n is not None))
+    names = spellings.each_tidied(cells.words)
+    missing = pc.is_in(names, pa.array(cells.missing, names.type)).to_numpy(zero_copy_only=False)
+    encoded = pc.if_else(present & ~missing, names, None).dictionary_encode()
+    order = spellings.level_order(encoded.dictionary)
+    ranks = np.append(np.argsort(order), np.nan)[encoded.indices.fill_null(-1).to_numpy()]
+    levels = tuple(encoded.dictionary.take(order).to_pylist())
+    return Column(ranks[cells.index], "factor", levels, stored_numbers=cells.stored_numbers)
 
 
 def _either_mark(cells: Cells, usual: str | None) -> Ambiguity | None:
@@ -243,17 +246,16 @@ def _maybe_missing(cells: Cells, column: Column) -> Ambiguity | None:
 
 
 def case_ambiguity(name: Name, column: Column) -> Ambiguity | None:
-    alike = defaultdict(list)
-    for index, level in enumerate(column.levels):
-        alike[spellings.likeness(level)].append(index)
-    clash = next((group for group in alike.values() if len(group) > 1), None)
-    if clash is None:
+    likenesses = spellings.likenesses(column.levels)
+    if pc.count_distinct(likenesses).as_py() == len(likenesses):
         return None
+    keys, alike = likenesses.to_pylist(), defaultdict(list)
+    for index, key in enumerate(keys):
+        alike[key].append(index)
+    clash = next(group for group in alike.values() if len(group) > 1)
     counts = np.bincount(column.values[~column.missing].astype(int), minlength=len(column.levels))
     rows = np.flatnonzero(column.values == min(clash, key=lambda index: counts[index])) + 1
-    merged = [
-        column.levels[max(alike[spellings.likeness(level)], key=lambda index: counts[index])] for level in column.levels
-    ]
+    merged = [column.levels[max(alike[key], key=lambda index: counts[index])] for key in keys]
     levels, labels = (
         ", ".join([*(str(Text(level)) for level in group[:30]), *["..."] * (len(group) > 30)])
         for group in (column.levels, merged)

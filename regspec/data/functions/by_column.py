@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from regspec.basics.arrays import Floats, Indices, dense_codes
+from regspec.basics.arrays import Floats, Indices, combined_codes, dense_codes
 from regspec.data.column import Column, Kind, derived
 from regspec.data.functions.arguments import Arguments
 
@@ -23,8 +23,9 @@ def _sum(values: Floats, groups: Indices) -> Floats:
 
 
 def _mean(values: Floats, groups: Indices) -> Floats:
-    rough = _sum(values, groups) / _count(values, groups)
-    return rough + _sum(values - rough[groups], groups) / _count(values, groups)  # a second pass, as in R
+    counts = _count(values, groups)
+    rough = _sum(values, groups) / counts
+    return rough + _sum(values - rough[groups], groups) / counts  # a second pass, as in R
 
 
 def _sd(values: Floats, groups: Indices) -> Floats:
@@ -56,15 +57,20 @@ class _Grouped:
     @staticmethod
     def of(given: Arguments, counting: bool = False) -> "_Grouped":
         column, values, by = _read(given, counting)
-        _, known, known_by = _read(given.learnt, counting) if given.learnt else (column, values, by)
-        present = ~np.isnan(known)
-        keys = np.zeros(present.sum() + len(values), np.intp)
-        for own, learnt in zip(by, known_by, strict=True):
-            keys = dense_codes(keys * len(keys) + dense_codes(np.r_[learnt.values[present], own.coded_as(learnt)]))
-        known_keys, keys = np.split(keys, [present.sum()])
+        if given.learnt:
+            _, known, known_by = _read(given.learnt, counting)
+            both = [np.r_[learnt.values, own.coded_as(learnt)] for own, learnt in zip(by, known_by, strict=True)]
+            known_keys, keys = np.split(combined_codes(both, len(known) + len(values)), [len(known)])
+        else:
+            known = values
+            known_keys = keys = combined_codes([own.values for own in by], len(values))
+        if (gaps := np.isnan(known)).any():
+            known, known_keys = known[~gaps], known_keys[~gaps]
         occurs = np.bincount(known_keys, minlength=keys.max(initial=0) + 1) > 0
-        positions = np.where(occurs, np.cumsum(occurs) - 1, -1)
-        return _Grouped(given, column, by, values, positions[keys], known[present], positions[known_keys])
+        if not occurs.all():
+            positions = np.where(occurs, np.cumsum(occurs) - 1, -1)
+            keys, known_keys = positions[keys], positions[known_keys]
+        return _Grouped(given, column, by, values, keys, known, known_keys)
 
     def each(self, statistic: Statistic, empty: float = np.nan) -> Floats:
         """For each row, the statistic of its group."""

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import reduce
 
 import numpy as np
 
 from regspec.basics import limits
-from regspec.basics.arrays import dense_codes
+from regspec.basics.arrays import combined_codes
 from regspec.basics.tree import Text
 from regspec.data import spellings
 from regspec.data.column import Column, derived, sorted_levels
@@ -38,7 +37,7 @@ def _rewritten(source: Column, change: Callable[[str], str]) -> Column:
     slips = (
         source.ambiguity
         and source.ambiguity.about == "case"
-        and len(set(map(spellings.likeness, levels))) < len(levels)
+        and len(spellings.likenesses(levels).unique()) < len(levels)
     )
     return replace(column.relevel(names, levels), ambiguity=source.ambiguity if slips else None)
 
@@ -74,7 +73,7 @@ def _paste(given: Arguments) -> Column:
     _require_short(given, sum(longest) + len(separator) * (len(factors) - 1), max(longest))
     rows = np.flatnonzero(~np.isnan(sum(factor.values for factor in factors)))
     codes = [factor.values[rows].astype(np.intp) for factor in factors]
-    combination = reduce(lambda so_far, own: dense_codes(so_far * (own.max(initial=0) + 1) + own), codes, 0 * rows)
+    combination = combined_codes(codes, len(rows))
     example = np.zeros(combination.max(initial=-1) + 1, np.intp)
     example[combination] = np.arange(len(rows))
     words = [np.array(factor.levels, object)[own[example]] for factor, own in zip(factors, codes, strict=True)]

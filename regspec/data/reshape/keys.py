@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from regspec.basics.arrays import Floats, Indices
@@ -60,6 +59,8 @@ def _slots(known: Floats, sought: Floats) -> tuple[Indices, Indices, int]:
     low, high = np.fmin.reduce(known, initial=np.inf), np.fmax.reduce(known, initial=-np.inf)
     if 0 <= high - low <= _SLOTS_A_ROW * len(known) and np.array_equal(known, np.floor(known), equal_nan=True):
         return _offsets(known, low, high), _offsets(sought, low, high), int(high - low) + 1
+    import pandas as pd
+
     codes, distinct = pd.factorize(known)
     return codes, pd.Index(distinct).get_indexer(pd.Index(sought)), len(distinct)
 
