@@ -6,7 +6,7 @@ from regspec.basics.errors import Problem, Problems
 from regspec.basics.phrases import listed, suggestion
 from regspec.basics.tree import DOT, Chain, Expr, Name, Text
 from regspec.language.formula import Terms, expand
-from regspec.options.data import Combine, Data, Join, Longer
+from regspec.options.data import HIDDEN_CASE, Combine, Data, Join, Longer
 from regspec.options.estimators import Nonlinear
 from regspec.options.functions import columns_in
 from regspec.options.models import Model
@@ -18,7 +18,7 @@ _MOST_PROBLEMS = 20
 def model_terms(formula: Chain, names: Sequence[str], id_column: str | None) -> Terms:
     """A model's terms, where `.` is every column but the outcome's and the id."""
     outcome, side = formula.operands
-    left_out = {name.name for name in columns_in(outcome)} | ({id_column} if id_column else set())
+    left_out = {name.name for name in columns_in(outcome)} | {id_column or "", HIDDEN_CASE.name}
     return expand(side, Terms(tuple((Name(name, at=side.at),) for name in names if name not in left_out)), left_out)
 
 
@@ -28,6 +28,8 @@ def _names(expressions: Iterable[Expr]) -> Iterator[Name]:
 
 def _analysed(spec: Spec) -> Iterator[tuple[Name, bool]]:
     """Each column that is named once every step has run, and whether it is in a model's formula."""
+    if spec.repeated_case:
+        yield spec.repeated_case, False
     for record in spec.analyses():
         parameters = record.start if isinstance(record, Nonlinear) else {}
         for expression in record.expressions():

@@ -15,7 +15,7 @@ from regspec.language.named_terms import Glossary
 from regspec.language.nodes import Node, Scalar, Statement, repeated
 from regspec.language.usage import check_usage
 from regspec.options.checks import CHECKS, ONLY_WHEN_DECLARED, Check
-from regspec.options.data import STEPS, Combine, Data, Reshape, Step
+from regspec.options.data import HIDDEN_CASE, STEPS, Append, Collapse, Combine, Data, Reshape, Step, repeating
 from regspec.options.models import Model
 from regspec.options.record import Record
 from regspec.options.remedies import REMEDIES
@@ -161,7 +161,16 @@ def assemble(
     problems.raise_any()
     # A shared file may name more datasets than this spec has a use for.
     draft.datasets = {step.dataset: draft.datasets[step.dataset] for step in draft.steps if isinstance(step, Combine)}
+    _mark_cases(draft)
     return _spec(draft, settings, source)
+
+
+def _mark_cases(draft: _Draft) -> None:
+    """The independence check needs a column that says which rows a longer made from one case."""
+    longer = repeating(draft.steps)
+    named = draft.data and draft.data.id and not any(isinstance(step, Append | Collapse) for step in draft.steps)
+    if longer and not longer.case and not named:
+        draft.steps = [replace(longer, case=HIDDEN_CASE) if step is longer else step for step in draft.steps]
 
 
 def as_written(statements: list[Statement], source: Source, problems: Problems) -> Spec:

@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import Literal
@@ -193,6 +193,10 @@ class Longer(Reshape):
             raise self.refuse("names", "each new column needs a name of its own")
 
 
+# The `case` that a longer gets when no other column says which rows belong together.
+HIDDEN_CASE = Name(".case")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Collapse(Reshape):
     """Keep one row for each group."""
@@ -211,6 +215,17 @@ class Include(Step):
 
     head = "path"
     path: str = option("The file, relative to this one.")
+
+
+def repeating(steps: Sequence[Step]) -> Longer | None:
+    """The longer, if any, that leaves several of the model's rows from one case."""
+    first = None
+    for step in steps:
+        if isinstance(step, Append | Collapse):
+            first = None
+        elif isinstance(step, Longer):
+            first = first or step
+    return first
 
 
 STEPS: dict[str, type[Step]] = {

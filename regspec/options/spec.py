@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from regspec.basics.errors import Source
-from regspec.basics.tree import Expr
+from regspec.basics.tree import Expr, Name
 from regspec.options.checks import Check, Independence
-from regspec.options.data import Data, Step
+from regspec.options.data import Data, Step, repeating
 from regspec.options.models import Model
 from regspec.options.record import Record, option
 from regspec.options.remedy import Remedy
@@ -100,6 +100,12 @@ class Spec:
             files.setdefault(data.path, data)
         return files
 
+    @property
+    def repeated_case(self) -> Name | None:
+        """After a longer, the column that says which rows are from one case."""
+        longer = repeating(self.steps)
+        return (longer.case or self.data.id) if longer else None
+
     def dataset(self, name: str | None) -> Data:
         """None is the main one."""
         return self.data if name is None else self.datasets[name]
@@ -129,12 +135,13 @@ class Spec:
 
         Unless independence has an order or a cluster of its own, it takes the first that is named by the model, by
         this fit, or by any other remedy of that model: whoever allows for clusters knows that the rows have them.
+        Failing those, it takes the cases that a longer repeated.
         """
         model, checks = self.model_of(name), dict(self.checks)
         family = [other for other in (name, *self.remedies) if other in self.remedies and self.model_of(other) == model]
         relations = [(self.models[model].order, self.models[model].cluster)]
         relations += [self.remedies[other].relations for other in family]
-        order, cluster = next((pair for pair in relations if any(pair)), (None, None))
+        order, cluster = next((pair for pair in relations if any(pair)), (None, self.repeated_case))
         for check, options in self.checks.items():
             if isinstance(options, Independence) and not (options.order or options.cluster):
                 checks[check] = replace(options, order=order, cluster=cluster)

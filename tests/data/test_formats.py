@@ -2,6 +2,7 @@
 
 import datetime
 import io
+import re
 import zipfile
 from pathlib import Path
 
@@ -249,3 +250,17 @@ def test_a_formula_with_no_stored_value_is_no_gap():
     file = edited(lambda book: book["second"].cell(7, 1, "=D7*2"), first=DATA[["w"]], second=DATA)
     assert "x has a formula with no stored value in cell A7" in refusal("model y ~ x", **file)
     assert original("model y ~ w", **file).n == 60
+
+
+def test_a_placeholder_for_a_formulas_value_is_no_value():
+    """XlsxWriter stores 0, where openpyxl stores nothing."""
+    book = zipfile.ZipFile(io.BytesIO(edited(lambda book: book.active.cell(7, 1, "=D7*2"), first=DATA)["data"]))
+
+    def storing(value):
+        parts = {
+            name: re.sub(rb"</f><v ?/?>(</v>)?", b"</f><v>%d</v>" % value, book.read(name)) for name in book.namelist()
+        }
+        return zipped(**parts) | {"name": "data.xlsx"}
+
+    assert "no stored value in cell A7" in refusal("model y ~ x", **storing(0))
+    assert original("model y ~ x", **storing(4)).n == 60

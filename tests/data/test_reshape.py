@@ -251,10 +251,18 @@ def test_a_second_longer_with_the_same_names_is_a_further_measure():
     assert values(sample, "who") == (rest.index.repeat(2) + 1).tolist()
 
 
-def test_rows_of_one_case_earn_a_note_until_they_are_clustered():
-    text = "longer v { columns = [x, z], case = who }\nmodel v ~ g"
-    assert "add cluster = who" in original(text, DATA).notes[0]
-    assert not [note for note in original(text + " { cluster = who }", DATA).notes if "independent" in note]
+@pytest.mark.parametrize(
+    ("options", "more", "case"), [("", "", ".case"), ("id = t", "", "t"), ("", ", case = who", "who")]
+)
+def test_rows_of_one_case_are_checked_for_independence(options, more, case):
+    data, text = DATA.assign(z=DATA.x + DATA.z / 10), f"longer v {{ columns = [x, z]{more} }}\nmodel v ~ name + g"
+    found = results(text, data, options)
+    assert found.fits["original"].checks["independence"].verdict == "problem"
+    assert case in [one.options.get("cluster") for one in found.advice]
+    long = data.melt(["t", "g"], ["x", "z"], "name", "v")
+    wanted = column(original("model v ~ name + g { cluster = t }", long), "se")
+    assert column(original(f"{text} {{ cluster = {case} }}", data, options), "se") == pytest.approx(wanted)
+    assert original("longer v { columns = [x, z] }\nmodel v ~ .", data[["x", "z", "g"]]).terms == ["g", "name"]
 
 
 def test_a_value_that_a_group_has_only_once_is_the_groups():

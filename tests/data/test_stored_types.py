@@ -11,6 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet
 import pyreadstat
 import pytest
+from odf.opendocument import OpenDocumentSpreadsheet
+from odf.table import Table, TableCell, TableRow
 
 from tests.support import analyse, column, original, refusal, table
 
@@ -57,6 +59,28 @@ def test_a_duration_is_days_and_does_not_wrap(suffix, form, per_hour, tmp_path):
 @pytest.mark.parametrize("hours", [HOURS, HOURS / 4, HOURS + 25], ids=["any", "short", "long"])
 def test_a_duration_in_a_workbook(form, hours):
     assert read(workbook(hours / 24, form)).values == pytest.approx(hours / 24)
+
+
+@pytest.mark.parametrize("hours", [range(60), range(30, 90)])
+def test_a_duration_in_an_ods_file(hours):
+    book, sheet = OpenDocumentSpreadsheet(), Table(name="first")
+    header = [{"valuetype": "string", "stringvalue": name} for name in ("y", "v")]
+    body = [
+        [{"valuetype": "float", "value": y}, {"valuetype": "time", "timevalue": f"PT{hour:02}H30M00S"}]
+        for y, hour in zip(DATA.y, hours, strict=True)
+    ]
+    for cells in [header, *body]:
+        sheet.addElement(row := TableRow())
+        for cell in cells:
+            row.addElement(TableCell(**cell))
+    book.spreadsheet.addElement(sheet)
+    book.write(buffer := io.BytesIO())
+    assert read({"data": buffer.getvalue(), "name": "data.ods"}).values == pytest.approx((np.array(hours) + 0.5) / 24)
+
+
+def test_a_serial_number_can_be_made_a_date():
+    day = read(workbook([44256, 44257] * 30), step='let v = date("1899-12-30") + v')
+    assert (day.kind, day.values[0]) == ("date", pd.Timestamp("2021-03-01").timestamp() / 86_400)
 
 
 def test_a_time_of_day_in_parquet():

@@ -92,7 +92,7 @@ def test_percentages_that_may_be_on_either_scale():
 
 
 def test_full_width_digits_are_numbers():
-    assert made("t", ["２１．５", "3"]) == [21.5, 3]
+    assert made("t", ["２１．７９４", "3.125"]) == [21.794, 3.125]
 
 
 @given(st.lists(st.text("aAbBßéÉ Z_1", max_size=3)))

@@ -1,6 +1,7 @@
 """Cells of text to a column: numbers, dates, true/false or levels, with the ambiguity where that is not certain."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
@@ -49,7 +50,7 @@ class Cells:
     @cached
     def readings(self) -> dict[str, Floats]:
         point = spellings.numbers(self.words, ".")
-        marked = pc.any(pc.match_substring_regex(self.words, "[.,]")).as_py()
+        marked = pc.any(pc.match_substring_regex(self.words, "[.,．，]")).as_py()
         return {".": point, ",": spellings.numbers(self.words, ",", self.stored_numbers) if marked else point}
 
     @cached
@@ -116,7 +117,7 @@ def _either_mark(cells: Cells, usual: str | None) -> Ambiguity | None:
     if not differ.any():
         return None
     example = cells.words.filter(differ)[0].as_py()
-    if usual and usual in example:
+    if usual and usual in unicodedata.normalize("NFKC", example):
         return None
     message = f"{cells.name} has {example} in {cells.rows(differ)}, where the mark could be decimal or group thousands"
     return Ambiguity("missing", message, 'Add decimal = "." or decimal = "," to the data options.')

@@ -35,7 +35,8 @@ def further_headers(rows: Sequence[Row], options: Data) -> int:
     if worded or 2 * len(questions) > len(rows[0]):
         return 1
     if len(words) > 1:
-        message = f"row 1 looks like more of the header: it has {listed(map(Text, words), most=4)} above numbers"
+        shown = listed(map(Text, dict.fromkeys(words)), most=4)
+        message = f"row 1 looks like more of the header: it has {shown} above numbers"
         hint = "Add header_rows = 2 to the data options to pass over it, or header_rows = 1 if it is a case."
         raise RegspecError(message, hint=hint)
     return 0

@@ -1,6 +1,7 @@
 """Excel and OpenDocument spreadsheets."""
 
 import io
+import re
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from typing import Any
@@ -24,6 +25,9 @@ from regspec.data.files.stored import HEADER_WITHIN, ReadRequest, Stored
 
 # Excel counts days from here, and counts a 29 February 1900 that never was.
 _DAY_ZERO, _AFTER_LEAP_DAY = datetime(1899, 12, 31), datetime(1900, 3, 1)
+# A duration of a day or more in an ODS file, which calamine leaves as it is written.
+# LibreOffice may write its minutes as 0-1.
+_HOURS = re.compile(r"(-?)PT(\d{1,7})H0?(-?\d\d?)M(\d\d?(?:\.\d+)?)S")
 
 
 def read(content: bytes, request: ReadRequest) -> Stored:
@@ -111,7 +115,10 @@ def _column(cells: list[Any]) -> pa.ChunkedArray:
     kinds = {type(cell) for cell in cells if cell != ""}
     if kinds <= {float, int}:
         return pa.chunked_array([[None if cell == "" else float(cell) for cell in cells]], pa.float64())
-    if kinds & {time, timedelta} or (datetime in kinds and all(map(_is_early, cells))):
+    long_times = (
+        all(map(_is_early, cells)) if datetime in kinds else any(_HOURS.fullmatch(str(cell)) for cell in cells[:100])
+    )
+    if kinds & {time, timedelta} or long_times:
         cells = list(map(_as_duration, cells))
         if all(isinstance(cell, timedelta) or cell == "" for cell in cells):
             return pa.chunked_array([[None if cell == "" else cell for cell in cells]], pa.duration("us"))
@@ -130,6 +137,9 @@ def _is_early(cell: object) -> bool:
 def _as_duration(cell: object) -> object:
     if isinstance(cell, time):
         return datetime.combine(_DAY_ZERO, cell) - _DAY_ZERO
+    if isinstance(cell, str) and (parts := _HOURS.fullmatch(cell)):
+        span = timedelta(hours=int(parts[2]), minutes=int(parts[3]), seconds=float(parts[4]))
+        return -span if parts[1] else span
     if isinstance(cell, date) and _is_early(cell):
         return (cell if isinstance(cell, datetime) else datetime.combine(cell, time())) - _DAY_ZERO
     return cell

@@ -54,8 +54,10 @@ def _require_distinct_names(step: Join, shared: list[str], path: str) -> None:
     if shared := [name for name in shared if name not in step.makes()]:
         suffix = f"_{step.dataset}"
         message = f"both {path} and the table that it joins have the {named('column', list(map(Name, shared)))}"
-        hint = f"Add suffix = {Text(suffix)}, and call the other file's {Name(shared[0] + suffix)}. "
-        raise RegspecError(message, step.at, hint + "If it should agree in both, add it to by.")
+        hint = (
+            f"Add suffix = {Text(suffix)}, which renames all of that file's columns, as in {Name(shared[0] + suffix)}. "
+        )
+        raise RegspecError(message, step.at, hint + "If it is part of the key, add it to by.")
 
 
 def _partners(step: Join, frame: Frame, other: Frame, path: str) -> Indices:

@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 
 from regspec.basics.arrays import Indices
 from regspec.basics.errors import RegspecError
-from regspec.basics.tree import Chain, Name
+from regspec.basics.tree import Name
 from regspec.data.column import Column
 from regspec.data.frame import numbered
 from regspec.data.reshape.shared import Reshaped, Table, joined_ids
 from regspec.data.reshape.stacking import stacked
 from regspec.options.data import Append, Collapse, Longer
 from regspec.options.spec import Spec
-from regspec.results import ORIGINAL, Reshaping
+from regspec.results import Reshaping
 
 
 def longer(step: Longer, table: Table) -> Reshaped:
@@ -52,24 +52,7 @@ def longer(step: Longer, table: Table) -> Reshaped:
     repeated = {name: column.take(origin) for name, column in kept.items()}
     naming = partial(_ids, frame.naming or numbered, origin, step.levels)
     long = replace(frame, columns=repeated | made, names=names, size=size, rows=np.arange(size), naming=naming)
-    return Reshaped(long, replace(record, after=size), origin, notes=_dependence(step, table))
-
-
-def _dependence(step: Longer, table: Table) -> tuple[str, ...]:
-    """No check can find that rows come from one case unless the spec names a grouping."""
-    spec = table.spec
-    grouped = any(getattr(record, "cluster", None) or getattr(record, "group", None) for record in spec.analyses())
-    barred = any(isinstance(node, Chain) and "or" in node.operators for node in spec.models[ORIGINAL].formula.walk())
-    if grouped or barred or any(isinstance(one, Collapse) for one in spec.steps):
-        return ()
-    known = step.case or spec.data.id
-    advice = (
-        f"cluster = {known} to the model" if known else "case = case to the longer, and cluster = case to the model"
-    )
-    return (
-        f"Each case gives {len(step.columns)} rows of {step.values}, which these errors treat as independent. "
-        f"To allow for that, add {advice}.",
-    )
+    return Reshaped(long, replace(record, after=size), origin)
 
 
 def leader(step: Longer, spec: Spec) -> Longer | None:
