@@ -45,6 +45,16 @@ def resolved(spec: Spec) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
+def given(spec: Spec) -> str:
+    """Only what its author wrote, so that a new default in a later release does not change it."""
+    return "".join(
+        f"{opening(keyword, name, record)} {option} = {spelled(getattr(record, option))}\n"
+        for keyword, name, record in [("settings", None, spec.settings), *statements(spec)]
+        for option in record.options()
+        if option in record.places
+    )
+
+
 def _statement(start: str, record: Record) -> str:
     head = f" {spelled(getattr(record, record.head))}" if record.head else ""
     options = [

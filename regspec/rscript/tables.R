@@ -47,8 +47,8 @@ pasted <- function(..., sep) replace(paste(..., sep = sep), !complete.cases(data
 
 # One text for each row's key, or NA if a part of it is missing.
 row_key <- function(...) {
-  parts <- lapply(list(...), function(x) if (is.numeric(x) || is.logical(x)) ifelse(is.na(x), NA, sprintf("%.17g", x + 0)) else as.character(x))
-  do.call(pasted, c(parts, sep = "\r"))
+  exact <- function(x) if (is.numeric(x) || is.logical(x)) ifelse(is.na(x), NA, sprintf("%.17g", x + 0)) else as.character(x)
+  Reduce(function(a, b) pasted(a, b, sep = "\r"), lapply(list(...), exact))
 }
 
 # For each group, in the order of their first rows, its first value that is not missing.

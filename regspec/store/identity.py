@@ -8,7 +8,7 @@ from importlib import metadata
 from pathlib import Path
 
 from regspec import language
-from regspec.language.printer import resolved
+from regspec.language.printer import given, resolved
 from regspec.options.spec import Spec
 
 _LIBRARIES = ("regspec", "numpy", "scipy", "pandas", "pyarrow", "statsmodels", "matplotlib")
@@ -60,7 +60,7 @@ class Identity:
 
 def included_hashes(spec: Spec) -> dict[str, str]:
     """Blind to layout and comments, as the spec's own hash is."""
-    return {path: digest(resolved(language.as_written(source)).encode()) for path, source in spec.included.items()}
+    return {path: digest(given(language.as_written(source)).encode()) for path, source in spec.included.items()}
 
 
 def changed_files(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
