@@ -22,3 +22,7 @@ RESHAPES = 100
 RESHAPED_ROWS = 100_000_000
 # The tables that a spec's joins, appends and longers make, all together.
 RESHAPED_SHARE_OF_MEMORY = 1 / 4
+ESTIMATES = 200
+ESTIMATE_ROWS = 1_000
+# The combinations of levels that a balanced average weighs equally.
+BALANCED_CELLS = 100_000

@@ -179,6 +179,8 @@ DOT = Constant(".")
 
 
 def substituted(node: Expr, old: Expr, new: Expr) -> Expr:
+    if node == old:
+        return new
     match node:
         case Unary():
             return replace(node, operand=substituted(node.operand, old, new))
@@ -186,7 +188,7 @@ def substituted(node: Expr, old: Expr, new: Expr) -> Expr:
             return replace(node, operands=tuple(substituted(operand, old, new) for operand in node.operands))
         case Call():
             return replace(node, arguments=tuple(substituted(argument, old, new) for argument in node.arguments))
-    return new if node == old else node
+    return node
 
 
 def binary(left: Expr, operator: str, right: Expr) -> Chain:

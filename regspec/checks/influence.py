@@ -13,7 +13,6 @@ from regspec.estimators.least_squares import LeastSquares
 from regspec.fits.fitted import Fitted
 from regspec.inference.wald import ModelBased
 from regspec.options.checks import Influence
-from regspec.quantities import linearised
 from regspec.results import CheckResult, Test
 
 _MOST_LISTED, _EXAMINED = 20, 10
@@ -124,6 +123,8 @@ def _covered(fit: Fitted) -> str:
     """The estimates that a sentence speaks for."""
     if len(fit.judged) <= 3:
         return listed(fit.judged, last="or")
+    if fit.estimands:
+        return f"any of the {len(fit.judged):,} estimates"
     if fit.question.declared:
         return f"any of the {len(fit.judged):,} focus coefficients"
     return "any slope" if len(fit.judged) == len(fit.focus_columns) else "any slope but the dummies'"
@@ -167,11 +168,10 @@ def _by_refitting(options: Influence, fit: Fitted) -> Finding:
 
 def _without(rows: Indices, fit: Fitted) -> Suspect:
     rest = replace(fit, regression=fit.regression.take(np.delete(np.arange(fit.n), rows)))
-    quantity = fit.judged_quantity
-    change = linearised(quantity, fit.regression)[0] - linearised(quantity, rest.regression)[0]
-    se = fit.own_se
+    values, jacobian = fit.judged_in(rest.regression)
+    change, se = fit.judged_in(fit.regression)[0] - values, fit.own_se
     if se is None:
-        se = np.linalg.norm(combined(linearised(quantity, rest.regression)[1], rest.solution.root), axis=1)
+        se = np.linalg.norm(combined(jacobian, rest.solution.root), axis=1)
     shifts = np.nan_to_num(np.abs(change) / se)
     return Suspect(
         "group" if len(rows) > 1 else "case", rows, fit.judged[int(shifts.argmax())], float(shifts.max()), True

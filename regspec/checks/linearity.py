@@ -18,6 +18,8 @@ from regspec.language.formula import label
 from regspec.numerics.added import added
 from regspec.numerics.solution import Solution
 from regspec.options.checks import Linearity
+from regspec.options.functions import columns_in
+from regspec.quantities.estimand import Estimand
 from regspec.results import CheckResult, Test, Verdict
 
 # Only the clearest few candidates get the dearer robust test.
@@ -30,12 +32,15 @@ class _Confirmed:
     curve: Curve
     omission: Omission
     p: float
+    # The estimates that are about the very variable that is curved.
+    along: list[Estimand]
 
     @property
     def matters(self) -> bool:
         """A product that biases nothing is no fault of linearity."""
         large = self.curve.kind != "product" and missed_share(self.curve.classical)[1]
-        return large or self.omission.shift > BIAS
+        at_values = any(average.values for one in self.along for average in one.averages)
+        return large or self.omission.shift > BIAS or (at_values and self.curve.kind != "product")
 
     @property
     def test(self) -> str:
@@ -80,9 +85,16 @@ def _confirm(candidates: list[Curve], fit: Fitted, solution: Solution) -> list[_
     confirmed, design = [], fit.regression.design
     for curve in likely[:_CONFIRMED]:
         redefined = {name for term in design.spans if curve.redefines(term, fit) for name in design.names_of(term)}
+        along = [one for one in fit.estimands if curve.term and _sets(one, curve)]
+        redefined |= {label for one in along if curve.kind in ("cube", "steps") for label in one.labels}
         missed = omission(fit, solution, *curve.columns(), redefined)
-        confirmed.append(_Confirmed(curve, missed, confirmed_p(fit, curve.classical, missed.test) * curve.among))
+        confirmed.append(_Confirmed(curve, missed, confirmed_p(fit, curve.classical, missed.test) * curve.among, along))
     return sorted(confirmed, key=lambda one: one.p)
+
+
+def _sets(estimand: Estimand, curve: Curve) -> bool:
+    inputs = estimand.inputs.made_from(name for variable in curve.term for name in columns_in(variable))
+    return not inputs.isdisjoint(estimand.options.set_columns)
 
 
 def _straight(result: CheckResult, alpha: float) -> Finding:

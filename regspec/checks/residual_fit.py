@@ -42,6 +42,8 @@ def omission(
     fit: Fitted, solution: Solution, columns: Floats, given: Floats | None = None, redefined: Collection[str] = ()
 ) -> Omission:
     """`redefined` are the estimates whose meaning those columns would change."""
+    # With a mean of zero they leave the average prediction alone, so any shift in that is a bias too.
+    columns = columns - fit.regression.shares @ columns if fit.estimands and solution.basis.intercept else columns
     if not (parts := partialled(solution, columns, given)):
         return Omission(Test())
     alone, change = parts

@@ -18,7 +18,7 @@ def _laid_out(path: Path, yaml: bool) -> str:
     """Reading the new text back guards the user's file against any slip in the layout."""
     spec = language.as_written(language.source_of(path))
     if (
-        spec.data.at and ORIGINAL in spec.models
+        spec.data.position and ORIGINAL in spec.models
     ):  # otherwise it is a part of a spec, with errors only the whole can show
         language.load(path)
     text = layout(spec, yaml)

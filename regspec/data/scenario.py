@@ -28,7 +28,7 @@ def scenario(sample: Sample, fitted: Frame, rows: Frame, settings: Mapping[Expr,
         Name(name): place for place, past in enumerate(sample.history) for name in past.step.makes()
     }
     after = [*(past.frame for past in sample.history[1:]), sample.frame]
-    for place, ((step, before, _), met) in enumerate(zip(sample.history, _origins(sample, rows), strict=True)):
+    for place, ((step, before, _), met) in enumerate(zip(sample.history, origins(sample, rows), strict=True)):
         # A setting is of a column as the model sees it, so it holds from the last step that makes that column.
         bound = changed | {name: column for name, column in settings.items() if last_made.get(name, -1) < place}
         affected = [name for expression in step.reads() for name in columns_in(expression) if name in bound]
@@ -40,20 +40,20 @@ def scenario(sample: Sample, fitted: Frame, rows: Frame, settings: Mapping[Expr,
         elif isinstance(step, Let | Longer) and affected:
             between = "is a longer" if isinstance(step, Longer) else "comes before an append"
             message = f"{affected[0]} cannot be set, as the step that makes {Name(step.makes()[0])} from it {between}"
-            raise FitError(message, step.at, "Make that column after the rows are in their final shape.")
+            raise FitError(message, step.position, "Make that column after the rows are in their final shape.")
         else:
             changed = {name: column for name, column in changed.items() if name.label not in step.makes()}
     return Scope(rows, bound={**changed, **settings}, learnt=fitted)
 
 
-def _origins(sample: Sample, rows: Frame) -> list[Indices]:
+def origins(sample: Sample, rows: Frame) -> list[Indices]:
     """For each past step, which row of the frame that it met each of `rows` came from, or -1."""
-    origins, current = [], rows.rows
+    found, current = [], rows.rows
     for past in reversed(sample.history):
         if past.origin is not None:
             current = np.where(current < 0, -1, past.origin[current])
-        origins.append(current)
-    return origins[::-1]
+        found.append(current)
+    return found[::-1]
 
 
 def _relevelled(column: Column, name: str, before: Frame, after: Frame) -> Column:

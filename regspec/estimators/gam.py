@@ -65,10 +65,10 @@ class GamEstimator(Estimator):
         smooths = {name.label: regression.pick(column.values) for name, column in self.smooths.items()}
         return gam.gam(regression.design.matrix(), regression.y, regression.w, regression.terms.intercept, smooths)
 
-    def predict(self, regression: Regression, beta: Floats, rows: Scope) -> Floats:
+    def columns(self, regression: Regression, rows: Scope) -> Floats:
         fitted = regression.solution.smooths
         splines = [fitted[name.label].columns(rows.evaluate(name).numbers(name)) for name in self.smooths]
-        return np.hstack([regression.design.at(rows), *splines]) @ beta
+        return np.hstack([regression.design.at(rows), *splines])
 
     def in_r(self, regression: Regression, r: RWriter) -> RCall:
         counts = self._knot_counts(regression)

@@ -10,7 +10,7 @@ from regspec.basics.errors import FitError
 from regspec.basics.phrases import listed
 from regspec.basics.tree import Expr
 from regspec.data.column import Column
-from regspec.data.evaluate import Scope, evaluate, numbers
+from regspec.data.evaluate import evaluate, numbers
 from regspec.model.estimator import Estimator, Refits, Scale
 from regspec.model.r_call import RCall, RWriter
 from regspec.model.regression import Regression, Revise
@@ -70,9 +70,12 @@ class GlmEstimator(Estimator):
         )
         return kinds if any(kinds) else ()
 
-    def predict(self, regression: Regression, beta: Floats, rows: Scope) -> Floats:
-        offset = rows.evaluate(self.offset[0]).numbers(self.offset[0]) if self.offset else 0
-        return regression.design.at(rows) @ beta + offset
+    def offset_term(self) -> Expr | None:
+        return self.offset[0] if self.offset else None
+
+    def mean_slope(self, predictor: Floats) -> Floats:
+        slope: Floats = link_named(self.link).inverse_deriv(predictor)
+        return slope
 
     def mean(self, predictor: Floats) -> Floats:
         mean: Floats = link_named(self.link).inverse(predictor)

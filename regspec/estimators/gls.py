@@ -9,7 +9,7 @@ from regspec.basics.errors import FitError
 from regspec.basics.phrases import exact
 from regspec.basics.tree import Expr
 from regspec.data.column import Column
-from regspec.data.evaluate import Scope, grouping, order_column
+from regspec.data.evaluate import grouping, order_column
 from regspec.model.estimator import Estimator, Scale
 from regspec.model.r_call import RCall, RWriter
 from regspec.model.regression import Regression, Revise
@@ -64,9 +64,6 @@ class GlsEstimator(Estimator):
 
     def residuals(self, regression: Regression) -> Floats:
         return regression.solution.scores
-
-    def predict(self, regression: Regression, beta: Floats, rows: Scope) -> Floats:
-        return regression.design.at(rows) @ beta
 
     def in_r(self, regression: Regression, r: RWriter) -> RCall:
         gaps = self._gaps(regression)[1]

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from regspec.basics.arrays import Floats
-from regspec.data.evaluate import Scope
 from regspec.model.estimator import Estimator, Refits, Scale
 from regspec.model.r_call import RCall, RWriter
 from regspec.model.regression import Regression, Revise
@@ -33,9 +32,6 @@ class LeastSquares(Estimator):
 
     def solve(self, regression: Regression) -> Solution:
         return regression.least_squares()
-
-    def predict(self, regression: Regression, beta: Floats, rows: Scope) -> Floats:
-        return regression.design.at(rows) @ beta
 
     def in_r(self, regression: Regression, r: RWriter) -> RCall:
         return RCall(f"lm({r.outcome} ~ {r.terms}, {r.arguments})", "vcov({})")

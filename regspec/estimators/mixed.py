@@ -8,7 +8,7 @@ import numpy as np
 from regspec.basics.arrays import Floats, Indices, dense_codes
 from regspec.basics.tree import Expr
 from regspec.data.column import Column
-from regspec.data.evaluate import Scope, grouping, numbers
+from regspec.data.evaluate import grouping, numbers
 from regspec.model.estimator import Estimator, Scale
 from regspec.model.r_call import RCall, RWriter
 from regspec.model.regression import Regression, Revise
@@ -42,10 +42,6 @@ class MixedEstimator(Estimator):
 
     def grouping(self) -> tuple[Expr, Column]:
         return self.group, self.column
-
-    def predict(self, regression: Regression, beta: Floats, rows: Scope) -> Floats:
-        """For a typical group."""
-        return regression.design.at(rows) @ beta
 
     def in_r(self, regression: Regression, r: RWriter) -> RCall:
         varying = f"({' + '.join(['1', *map(r.term, self.slopes)])} | {r.value(self.group)})"

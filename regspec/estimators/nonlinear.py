@@ -25,6 +25,7 @@ from regspec.options.functions import columns_in
 @dataclass(frozen=True)
 class NonlinearEstimator(Estimator):
     traits = Nonlinear.traits
+    has_columns = False
     formula: Expr
     start: Mapping[str, float]
 
@@ -67,11 +68,18 @@ class NonlinearEstimator(Estimator):
         return regression.pick(self.predict(regression, beta, Scope(regression.frame)))
 
     def predict(self, regression: Regression, beta: Floats, rows: Scope) -> Floats:
+        if beta.ndim > 1:
+            return np.array([self.predict(regression, one, rows) for one in beta])
         parameters: dict[Expr, Column] = {
             Name(name): Column(np.broadcast_to(value, len(rows.frame)))
             for name, value in zip(self.start, beta, strict=True)
         }
         return replace(rows, bound={**rows.bound, **parameters}).evaluate(self.formula).numbers(self.formula)
+
+    def tangent(self, regression: Regression, beta: Floats, rows: Scope) -> tuple[Floats, Floats]:
+        steps = 1e-5 * np.maximum(np.abs(beta), np.linalg.norm(regression.solution.root, axis=1))
+        above, below = (self.predict(regression, beta + sign * np.diag(steps), rows) for sign in (1, -1))
+        return self.predict(regression, beta, rows), (above - below).T / (2 * steps)
 
     def in_r(self, regression: Regression, r: RWriter) -> RCall:
         start = ", ".join(f"{r.name(name)} = {exact(value)}" for name, value in self.start.items())

@@ -6,7 +6,6 @@ import numpy as np
 
 from regspec.basics.arrays import Floats
 from regspec.basics.phrases import exact
-from regspec.data.evaluate import Scope
 from regspec.model.estimator import Estimator, Scale
 from regspec.model.r_call import RCall, RWriter
 from regspec.model.regression import Regression, Revise
@@ -37,9 +36,6 @@ class QuantileEstimator(Estimator):
         # A weight multiplies an absolute residual here, as in rq, so rows are scaled by it and not by its root.
         weights = None if regression.w is None else regression.w**2
         return quantile.quantile(regression.factorised(weights), regression.y, self.tau)
-
-    def predict(self, regression: Regression, beta: Floats, rows: Scope) -> Floats:
-        return regression.design.at(rows) @ beta
 
     def in_r(self, regression: Regression, r: RWriter) -> RCall:
         call = f'quantreg::rq({r.outcome} ~ {r.terms}, tau = {exact(self.tau)}, {r.arguments}, method = "fn")'

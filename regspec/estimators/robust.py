@@ -4,8 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regspec.basics.arrays import Floats
-from regspec.data.evaluate import Scope
 from regspec.model.estimator import Estimator, Refits, Scale
 from regspec.model.r_call import RCall, RWriter
 from regspec.model.regression import Regression, Revise
@@ -51,9 +49,6 @@ class RobustEstimator(Estimator):
         if f_test(explained, basis.rank - basis.intercept, float(sizes @ sizes) - explained, n - basis.rank).p < 0.01:
             return {"variance": "its errors are both skewed and unequal, so it estimates neither a mean nor a median"}
         return {}
-
-    def predict(self, regression: Regression, beta: Floats, rows: Scope) -> Floats:
-        return regression.design.at(rows) @ beta
 
     def in_r(self, regression: Regression, r: RWriter) -> RCall:
         if self.loss == "mm":

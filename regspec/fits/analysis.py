@@ -15,8 +15,11 @@ class Fit:
     plan: Plan
     fitted: Fitted
     inference: Inference
-    # All that it is asked for. The coefficients come first.
-    quantities: tuple[Quantity, ...]
+    coefficients: Quantity
+
+    @property
+    def quantities(self) -> tuple[Quantity, ...]:
+        return self.coefficients, *self.fitted.estimands
 
     @property
     def refit(self) -> bool:

@@ -45,7 +45,7 @@ def build(model: Model, step: str, sample: Sample, only: Indices | None) -> Plan
         frame, weights = frame.take(np.arange(len(frame)).repeat(weights.astype(int))), None
     if not len(frame):
         reasons = "; ".join(f"{entry.reason} in {entry.count:,}" for entry in sample.dropped)
-        raise FitError(f"no rows are left for the model: {reasons}", model.at)
+        raise FitError(f"no rows are left for the model: {reasons}", model.position)
     # Bases are computed here, once, on the model's own rows.
     rows, outcome = np.arange(len(frame)), Outcome(left, evaluate(left, frame))
     variables = {name: evaluate(name, frame) for name in terms.variables}

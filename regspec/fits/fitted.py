@@ -1,6 +1,7 @@
 """A solved plan, as checks and figures see it."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from scipy.special import ndtri
@@ -12,9 +13,9 @@ from regspec.data.column import Column
 from regspec.data.frame import Frame
 from regspec.data.sample import Sample
 from regspec.fits.focus import Focus
-from regspec.fits.ready_made import ready_made
 from regspec.inference.plan import Grouping, Method
 from regspec.language.formula import Term
+from regspec.model.ready_made import ready_made
 from regspec.model.regression import Regression
 from regspec.numerics.cases import Cases
 from regspec.numerics.clusters import clustered
@@ -23,8 +24,9 @@ from regspec.numerics.reliance import ClusterReliance, Reliance
 from regspec.numerics.resampling import Stream
 from regspec.numerics.solution import Solution
 from regspec.options.traits import Traits
-from regspec.quantities import Quantity, linearised
+from regspec.quantities import Linear, Quantity, linearised
 from regspec.quantities.coefficients import Coefficients
+from regspec.quantities.estimand import Estimand
 
 _FEWEST_CLUSTERS = 5
 
@@ -102,23 +104,47 @@ class Fitted:
                 found.setdefault(name, [other for other in dependency if other != name])
         return found
 
+    @property
+    def estimands(self) -> tuple[Estimand, ...]:
+        return self.question.asked.estimands
+
     @cached
-    def judged(self) -> list[str]:
-        """The estimates by which a fault is graded: the focus, less any nuisance dummies that nobody asked for."""
+    def _judged_coefficients(self) -> list[str]:
+        """The focus, less any nuisance dummies that nobody asked for. Declared estimates replace a default focus."""
         design, kept = self.regression.design, dict(zip(self.regression.names, self.solution.basis.kept, strict=True))
         nuisance = {name for term in design.nuisance for name in design.names_of(term)} - set(self.asked_for)
-        names = dict.fromkeys([*self.focus_names, *self.asked_for])
+        replaced = not self.question.declared and any(one.declared for one in self._judged_estimands)
+        names = dict.fromkeys([*([] if replaced else self.focus_names), *self.asked_for])
         estimated = [name for name in names if kept[name] and name not in self.unidentified]
         return [name for name in estimated if name not in nuisance] or estimated
 
     @cached
-    def judged_quantity(self) -> Quantity:
+    def _estimated(self) -> list[tuple[Estimand, Linear]]:
+        return [(one, one.linear(self.regression)) for one in self.estimands]
+
+    @property
+    def _judged_estimands(self) -> list[Estimand]:
+        return [one for one, linear in self._estimated if linear.jacobian.any()]
+
+    @cached
+    def _judged_quantities(self) -> list[Quantity]:
         position = {name: column for column, name in enumerate(self.regression.names)}
-        return Coefficients.of(self.regression, [position[name] for name in self.judged])
+        rows = [one.only(*compress(one.labels, map(np.any, linear.jacobian))) for one, linear in self._estimated]
+        return [*rows, Coefficients.of(self.regression, [position[name] for name in self._judged_coefficients])]
+
+    @cached
+    def judged(self) -> list[str]:
+        """The numbers by which a fault is graded."""
+        return [label for quantity in self._judged_quantities for label in quantity.labels]
+
+    def judged_in(self, regression: Regression) -> tuple[Floats, Floats]:
+        """Their values and their Jacobian."""
+        values, jacobians = zip(*(linearised(one, regression) for one in self._judged_quantities), strict=True)
+        return np.concatenate(values), np.vstack(jacobians)
 
     @cached
     def reliance(self) -> Reliance:
-        return Reliance(self.solution, linearised(self.judged_quantity, self.regression)[1])
+        return Reliance(self.solution, self.judged_in(self.regression)[1])
 
     @cached
     def own_se(self) -> Floats | None:

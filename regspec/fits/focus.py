@@ -1,11 +1,12 @@
 """The terms that the question is about."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from regspec.basics.errors import RegspecError
 from regspec.basics.phrases import suggestion
 from regspec.basics.tree import Expr
 from regspec.data.sample import Sample
+from regspec.fits.asked import Asked
 from regspec.language.formula import Term, expand, label
 from regspec.model.regression import Regression
 from regspec.options.functions import columns_in
@@ -18,6 +19,7 @@ class Focus:
     declared: bool
     # The columns that the claims about this fit name.
     claimed: tuple[str, ...] = ()
+    asked: Asked = field(default_factory=Asked)
 
 
 def declared_focus(focus: tuple[Expr, ...], regression: Regression) -> list[Term]:

@@ -63,7 +63,7 @@ def readings(fit: Fitted) -> dict[str, str]:
     regression = fit.regression
     if regression.outcome.power is not None or regression.scale.link:
         return {}
-    sources = {term: fit.sample.term_sources(term) for term in regression.terms.terms}
+    sources = {term: fit.sources(term) for term in regression.terms.terms}
     alone = [term for term in fit.focus if sum(sources[term] <= other for other in sources.values()) == 1]
     return {name: words for term in alone if len(term) == 1 for name, words in _read(term, fit).items()}
 

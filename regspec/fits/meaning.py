@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from regspec.basics.tree import Call
 from regspec.fits.fitted import Fitted
 from regspec.language.formula import Term
+from regspec.language.layout import spelled_option
+from regspec.options.estimates import Estimate
 from regspec.options.functions import uses_other_rows
 
 
@@ -29,6 +31,8 @@ class Meaning:
     scale: str
     # None for a parameter that is not a column of the design.
     surroundings: Surroundings | None
+    # For a row of an estimate: what is asked, and the digests of any coefficients in it.
+    question: str = ""
 
     @property
     def digest(self) -> str:
@@ -37,7 +41,7 @@ class Meaning:
         if one := self.surroundings:
             terms, smooths = [list(term) for term in one.terms], list(one.smooths)
             around = f"(({terms!r}, {smooths!r}), {one.rows!r}, {one.codings!r}, {list(one.absorbed)!r})"
-        return hashlib.sha256(f"{self.scale}\n{around}".encode()).hexdigest()[:8]
+        return hashlib.sha256(f"{self.scale}\n{around}{self.question}".encode()).hexdigest()[:8]
 
 
 def meanings(fit: Fitted) -> dict[str, Meaning]:
@@ -55,7 +59,21 @@ def meanings(fit: Fitted) -> dict[str, Meaning]:
             name = design.names[column]
             absorbed = tuple(lost for lost, others in aliased.items() if column in others)
             by_name[name] = Meaning(scale, Surroundings(terms, smooths, rows, design.codings[name], absorbed))
+    for estimand in fit.estimands:
+        digests = (by_name[name].digest for name in estimand.coefficients)
+        meaning = Meaning(estimand.units.label, None, " ".join([definition(estimand.options), *digests]))
+        by_name |= dict.fromkeys(estimand.labels, meaning)
     return by_name
+
+
+def definition(estimate: Estimate) -> str:
+    """As it is written after its name, less any option that is at its default."""
+    options = [
+        f"{name} = {spelled_option(value)}"
+        for name, option in estimate.options().items()
+        if name != estimate.head and (value := getattr(estimate, name)) != option.default
+    ]
+    return f"{estimate.estimate} {{ {', '.join(options)} }}" if options else str(estimate.estimate)
 
 
 def _rows(fit: Fitted, terms: list[Term]) -> str:

@@ -23,6 +23,7 @@ from regspec.numerics.covariance import Covariance
 from regspec.numerics.resampling import Units, block_sizes
 from regspec.options.remedies import Bootstrap
 from regspec.quantities import Quantity, linearised
+from regspec.quantities.estimand import Estimand
 from regspec.results import NAN, QuantityResult, Test, Uncertainty
 
 
@@ -113,7 +114,29 @@ class BootstrapInference(Inference):
         return BlindSpots.of(regression.solution, self.method.units(regression).clusters)
 
     def draws_of(self, quantity: Quantity) -> Floats:
-        return quantity.values(self.plan.regression, self.draws)
+        """The draws hold coefficients alone, so the variance of any smear is added to them."""
+        regression, key = self.plan.regression, tuple(quantity.labels)
+        linear = quantity.linear(regression)
+        if key in self._estimated:
+            return self._estimated[key]
+        draws = quantity.values(regression, self.draws)
+        if linear.smear:
+            noise = linear.noise(self.method.groups(regression))
+            draws = draws + self.setting.stream.generator(2**32 + 1).normal(size=(len(draws), len(noise.T))) @ noise.T
+        if isinstance(quantity, Estimand):
+            self._estimated[key] = draws
+        return draws
+
+    @cached
+    def _estimated(self) -> dict[tuple[str, ...], Floats]:
+        """An estimate's draws can be as dear as the resampling itself, so they are kept."""
+        return {}
+
+    def root(self) -> Floats:
+        draws = np.where(np.isfinite(self.draws), self.draws, np.nan)
+        known = np.isfinite(draws).any(axis=0)
+        draws[:, known] -= np.nanmean(draws[:, known], axis=0)
+        return np.nan_to_num(draws).T / math.sqrt(len(draws) - 1)
 
     def _loadings(self, quantity: Quantity) -> Floats:
         return combined(linearised(quantity, self.plan.regression)[1], self.plan.regression.solution.bread)
@@ -126,17 +149,26 @@ class BootstrapInference(Inference):
         accelerations = self._accelerations(quantity) if kind == "bca" else values * np.nan
         if kind == "studentized":
             draws = values + (draws - values) * self._rescaling(quantity)
-        rows, extreme, coarse = {}, [], []
+        rows, extreme, coarse, adjustment = {}, [], [], quantity.adjustment
+        confidence = adjustment.confidence(self.setting.confidence, math.inf)
         for index, label in enumerate(quantity.labels):
             value, acceleration = float(values[index]), float(accelerations[index])
-            one = intervals.interval(str(kind), value, draws[:, index], self.setting.confidence, acceleration)
+            one = intervals.interval(str(kind), value, draws[:, index], confidence, acceleration)
             if withheld[index] or math.isnan(one.low):
                 rows[label] = QuantityResult(value)
-                coarse += [] if withheld[index] or math.isnan(value) else [label]
+                coarse += [] if withheld[index] or math.isnan(value) or not jacobian[index].any() else [label]
                 continue
             error, unbounded = float(se[index]), math.isinf(one.high - one.low) or None
             rows[label] = QuantityResult(
-                value, error, value / error, NAN, one.p, one.low, one.high, acceleration, unbounded=unbounded
+                value,
+                error,
+                value / error,
+                NAN,
+                adjustment.p(one.p, math.inf),
+                one.low,
+                one.high,
+                acceleration,
+                unbounded=unbounded,
             )
             extreme += [label] if one.extreme else []
         endless = [label for label, row in rows.items() if row.unbounded]

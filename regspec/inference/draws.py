@@ -13,6 +13,7 @@ from regspec.model.regression import Regression, Revise
 from regspec.numerics import batch
 from regspec.numerics.likelihood import SeparationError
 from regspec.numerics.resampling import Stream, Units
+from regspec.numerics.solution import Smooth
 
 # A block's number and its size.
 Block = tuple[int, int]
@@ -27,11 +28,14 @@ class OneByOne:
     # The position of each of the final fit's columns, by name and meaning.
     columns: dict[tuple[str, object], int]
     aliased: frozenset[str]
+    smooths: dict[str, Smooth]
 
     @staticmethod
     def of(start: Regression, steps: tuple[Revise, ...], final: Regression) -> "OneByOne":
         aliased = frozenset(final.names[column] for column in final.solution.basis.aliased)
-        return OneByOne(start, steps, {key: index for index, key in enumerate(final.keys)}, aliased)
+        return OneByOne(
+            start, steps, {key: index for index, key in enumerate(final.keys)}, aliased, final.solution.smooths
+        )
 
     def estimates(self, regression: Regression) -> Floats:
         found = np.full(len(self.columns), np.nan)
@@ -47,6 +51,11 @@ class OneByOne:
         for key, estimate in zip(regression.keys, estimates, strict=True):
             if key in self.columns:
                 found[self.columns[key]] = estimate
+        for name, final in self.smooths.items():  # a resample has knots and a centre of its own
+            own = regression.solution.smooths[name]
+            heights = own.columns(final.knots) @ np.nan_to_num(estimates[own.span])
+            found[final.span] = heights[1:] - heights[0]
+            found[0] += regression.terms.intercept * (heights[0] - final.columns(final.knots)[0] @ found[final.span])
         return found
 
     def _solved(self, regression: Regression) -> Floats:

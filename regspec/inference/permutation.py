@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regspec.basics.arrays import combined
+from regspec.basics.arrays import Floats, combined
 from regspec.basics.errors import FitError
 from regspec.inference.plan import Inference, Inferred, Method, Plan, Setting
 from regspec.model.regression import Regression
@@ -43,15 +43,19 @@ class PermutationInference(Inference):
         values, jacobian = linearised(quantity, self.regression)
         loadings = combined(jacobian, solution.bread)
         # Shuffling leaves a mean as it was, so it cannot test what depends on the intercept.
-        tested = ~np.isnan(values) & ~jacobian[:, : self.regression.terms.intercept].any(axis=1)
+        tested = ~np.isnan(values) & jacobian.any(axis=1) & ~jacobian[:, : self.regression.terms.intercept].any(axis=1)
         p = np.full(len(values), np.nan)
         if tested.any():
             job = Shuffles.of(solution, values[tested], loadings[tested], stream)
             blocks = list(enumerate(block_sizes(self.replicates, len(solution.scores), 1)))
             p[tested] = (1 + sum(self.setting.work.map(stream.name, job, blocks))) / (1 + self.replicates)
+        p = np.array([quantity.adjustment.p(alone, solution.df_residual) for alone in p])
         statistics = values / (solution.sigma * np.linalg.norm(loadings, axis=1))
         rows = zip(quantity.labels, values.tolist(), statistics.tolist(), p.tolist(), strict=True)
         return Inferred({label: QuantityResult(value, statistic=t, p=chance) for label, value, t, chance in rows})
 
     def joint(self, quantity: Quantity) -> Test:
         return Test()
+
+    def root(self) -> Floats:
+        return self.regression.solution.root

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
+from regspec.basics.arrays import Floats, Indices
 from regspec.basics.tree import Expr
 from regspec.data.column import Column
 from regspec.model.regression import Regression, Revise
@@ -38,6 +39,10 @@ class Inference(ABC):
     def joint(self, quantity: Quantity) -> Test:
         """The test that all its numbers are zero."""
 
+    @abstractmethod
+    def root(self) -> Floats:
+        """Of the coefficients' covariance."""
+
 
 @dataclass(frozen=True)
 class Method(ABC):
@@ -60,6 +65,11 @@ class Method(ABC):
     def order(self) -> Grouping | None:
         """The order along which it allows rows to be correlated."""
         return None
+
+    def groups(self, regression: Regression) -> Indices | None:
+        """The rows that it, or the estimator, takes to be alike."""
+        related = self.clusters() or regression.estimator.grouping()
+        return related[1].take(regression.rows).groups() if related else None
 
     def complete(self, regression: Regression, step: str) -> Regression:
         """Without the rows that lack a cluster, an order or whatever else it needs."""

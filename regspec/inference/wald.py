@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from regspec.basics.arrays import Floats
 from regspec.inference.plan import Inference, Inferred, Method, Plan, Setting
 from regspec.inference.withheld import why_withheld
 from regspec.model.regression import Regression
 from regspec.numerics import wald
 from regspec.numerics.covariance import Covariance
-from regspec.quantities import Quantity, linearised
+from regspec.quantities import Linear, Quantity
 from regspec.results import Test, Uncertainty
 
 
@@ -34,7 +35,10 @@ class WaldInference(Inference):
     confidence: float
 
     def of(self, quantity: Quantity) -> Inferred:
-        found = wald.wald(*linearised(quantity, self.regression), self.covariance, self.confidence)
+        linear = quantity.linear(self.regression)
+        found = wald.wald(
+            linear.values, linear.jacobian, self.covariance, self.confidence, quantity.adjustment, self._noise(linear)
+        )
         rows = dict(zip(quantity.labels, found, strict=True))
         notes = self.method.notes(self.regression)
         if blind := self.covariance.blind:
@@ -43,7 +47,14 @@ class WaldInference(Inference):
         return Inferred(rows, notes)
 
     def joint(self, quantity: Quantity) -> Test:
-        return wald.joint(*linearised(quantity, self.regression), self.covariance)
+        linear = quantity.linear(self.regression)
+        return wald.joint(linear.values, linear.jacobian, self.covariance, self._noise(linear))
+
+    def root(self) -> Floats:
+        return self.covariance.root
+
+    def _noise(self, linear: Linear) -> Floats:
+        return linear.noise(self.method.groups(self.regression) if linear.smear else None)
 
 
 @dataclass(frozen=True)

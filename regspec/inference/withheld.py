@@ -21,7 +21,7 @@ def why_withheld(
     method: Method, regression: Regression, blind: BlindSpots, quantity: Quantity, withheld: Mask
 ) -> Iterator[str]:
     values, jacobian = linearised(quantity, regression)
-    if regression.solution.exact or not (withheld := withheld & ~np.isnan(values)).any():
+    if regression.solution.exact or not (withheld := withheld & ~np.isnan(values) & jacobian.any(axis=1)).any():
         return
     resting: dict[int, list[str]] = defaultdict(list)
     for label, row in zip(np.array(quantity.labels)[withheld], blind.rested_on(jacobian[withheld]), strict=True):

@@ -8,6 +8,7 @@ import numpy as np
 from regspec import checks
 from regspec.basics.errors import FitError, RegspecError
 from regspec.data.frame import Frame
+from regspec.data.reliability import scale_scores
 from regspec.data.sample import prepare
 from regspec.fits.analysis import Analysis, Fit
 from regspec.fits.fitted import Fitted as Fitted
@@ -34,33 +35,36 @@ _THREADED_CELLS, _WIDE = 300_000, 100
 @np.errstate(all="ignore")
 def validate(spec: Spec, frame: Frame) -> Plans:
     """Everything short of fitting."""
-    return plan_all(spec, prepare(spec, frame), fitting=False)
+    return plan_all(spec, prepare(spec, frame), fitting=False)[0]
 
 
 @np.errstate(all="ignore")
 def estimate(spec: Spec, frame: Frame) -> dict[str, dict[str, float]]:
     """The numbers alone, of each fit that has any: no intervals, no checks, and no arrays kept."""
-    plans, found = plan_all(replace(spec, claims=(), checks={}), prepare(spec, frame), fitting=True), {}
+    plans, questions = plan_all(replace(spec, claims=(), checks={}), prepare(spec, frame), fitting=True)
+    found = {}
     for name in plans.order:
         with suppress(FitError, np.linalg.LinAlgError):
             regression = plans.usable(name).regression
-            quantity = Coefficients.of(regression)
-            values = quantity.values(regression, regression.solution.estimates)
-            found[name] = dict(zip(quantity.labels, values.tolist(), strict=True))
+            found[name] = {
+                label: value
+                for quantity in (Coefficients.of(regression), *questions.asked[name].estimands)
+                for label, value in zip(quantity.labels, quantity.linear(regression).values.tolist(), strict=True)
+            }
     return found
 
 
 @np.errstate(all="ignore")
 def interpret(spec: Spec, frame: Frame, work: Work) -> Analysis:
     with blas_threads(1):
-        plans = plan_all(spec, prepare(spec, frame), fitting=True)
+        plans, questions = plan_all(spec, prepare(spec, frame), fitting=True)
     regressions = [plan.regression for plan in plans.plans.values() if isinstance(plan, Plan) and plan.refit]
     width = max(len(regression.names) for regression in regressions)
     heavy = len(plans.sample.frame) * width > _THREADED_CELLS
     # BLAS's own threads pay only on a wide design. Otherwise the cores go to whole fits and checks.
     with blas_threads(work.jobs if width > _WIDE else 1):
         work.here().map("fits", _solve, regressions, heavy)
-        fitter = Fitter(spec, plans, work)
+        fitter = Fitter(spec, plans, questions, work)
         results, fits = _fit_all(fitter)
         judged = _judge_all(spec, results, fits, work, heavy)
         for name, (assessed, own) in judged.items():
@@ -72,7 +76,9 @@ def interpret(spec: Spec, frame: Frame, work: Work) -> Analysis:
     sample, original, settings = plans.sample, fits[ORIGINAL].fitted, spec.settings
     dropped = [*sample.dropped, *original.regression.dropped]
     rows = Rows(sample.read, len(original.each_case), dropped, list(sample.changed), list(sample.reshaped))
-    whole = Results(FORMAT, settings.title, settings.confidence, rows, results, verdicts, suggested, outlook)
+    whole = Results(
+        FORMAT, settings.title, settings.confidence, rows, results, verdicts, suggested, outlook, scale_scores(sample)
+    )
     return Analysis(spec, sample, whole, fits)
 
 
@@ -88,7 +94,7 @@ def _fit_all(fitter: Fitter) -> tuple[dict[str, FitResult], dict[str, Fit]]:
     for name in fitter.plans.order:
         try:
             fits[name] = _fit(name, fitter, fits)
-            results[name] = records.describe(name, spec, fits)
+            results[name] = records.describe(name, spec, fits, fitter.setting(name))
         except (FitError, np.linalg.LinAlgError) as error:
             failure = error if isinstance(error, FitError) else FitError("the computation broke down on these values")
             if name == ORIGINAL:
@@ -107,7 +113,7 @@ def _fit(name: str, fitter: Fitter, fits: dict[str, Fit]) -> Fit:
         raise FitError(f"its base, {base}, failed")
     if isinstance(plan := plans.plans[name], FitError):
         raise plan
-    focus = plans.focus(name, spec.model_of(name), plan.regression)
+    focus = fitter.questions.of(name)
     return fitter.fit(name, plan, fits[base] if base else None, focus, spec.checks_for(name))
 
 

@@ -13,6 +13,7 @@ from regspec.fits.fitted import Fitted
 from regspec.fits.focus import Focus
 from regspec.inference.plan import Plan, Setting
 from regspec.interpreter.planning import Plans, remedied
+from regspec.interpreter.questions import Questions
 from regspec.judge.assessed import Assessed
 from regspec.language.chains import settle_remedy
 from regspec.numerics.resampling import Stream
@@ -27,6 +28,7 @@ from regspec.quantities.coefficients import Coefficients
 class Fitter:
     spec: Spec
     plans: Plans
+    questions: Questions
     work: Work
 
     def setting(self, name: str) -> Setting:
@@ -39,7 +41,7 @@ class Fitter:
         if focus.claimed != fitted.question.claimed:
             fitted = replace(fitted, question=focus)
         coefficients = replace(Coefficients.of(plan.regression), unidentified=frozenset(fitted.unidentified))
-        return Fit(plan, fitted, inference, (coefficients,))
+        return Fit(plan, fitted, inference, coefficients)
 
     def _fitted(self, plan: Plan, focus: Focus, stream: Stream, options: dict[str, Check]) -> Fitted:
         regression, rows = plan.regression, options.get("independence")
@@ -55,10 +57,17 @@ class Fitter:
         quiet, model = replace(self, work=Work(1, unreported)), base.chain[0].name
         with suppress(RegspecError, np.linalg.LinAlgError):
             plan = remedied(base.fit.plan, remedy, name, base.confidence, fitting=True)
-            fit = quiet.fit(name, plan, base.fit, self.plans.focus(model, model, plan.regression), base.options)
+            fit = quiet.fit(
+                name,
+                plan,
+                base.fit,
+                self.questions.of_trial(model, plan.regression) if plan.refit else base.fitted.question,
+                base.options,
+            )
             findings = base.findings
             if plan.refit:
                 findings = checks.run_all({name: (base.options, fit.fitted)}, quiet.work, threads=False)[name]
-            rows, lineage = fit.inference.of(fit.quantities[0]).rows, settle_remedy(remedy, base.lineage)[1]
+            rows = {label: row for quantity in fit.quantities for label, row in fit.inference.of(quantity).rows.items()}
+            lineage = settle_remedy(remedy, base.lineage)[1]
             return Assessed(name, fit, remedy, base, lineage, base.options, findings, rows, base.confidence)
         return None

@@ -5,22 +5,26 @@ from collections.abc import Iterator
 import numpy as np
 
 from regspec.basics.arrays import Floats
-from regspec.basics.phrases import counted, listed
+from regspec.basics.phrases import counted, exact, listed
 from regspec.fits.analysis import Fit
 from regspec.fits.fitted import Fitted
 from regspec.inference.plan import Inferred
+from regspec.interpreter import estimates
+from regspec.quantities.inputs import Inputs
 from regspec.results import LedgerEntry
 
 _MOST_DEPENDENCIES = 5
 
 
-def notes(fit: Fit, base: Fit | None, inferred: Inferred) -> list[str]:
+def notes(fit: Fit, base: Fit | None, inferred: list[Inferred]) -> list[str]:
     fitted = fit.fitted
     parts = [
         _gaps(fit, base) if base else (*fitted.sample.notes, *_outcome(fitted)),
         fit.plan.notes,
         (*fitted.solution.notes, *_dependencies(fitted), *_exactness(fitted)) if fit.refit else (),
-        inferred.notes,
+        _ready_made(fitted) if fit.refit else (),
+        estimates.notes(fit),
+        *(one.notes for one in inferred),
     ]
     return list(dict.fromkeys(note for part in parts for note in part))
 
@@ -63,6 +67,14 @@ def _dependencies(fit: Fitted) -> Iterator[str]:
         yield f"{names[column]} {why}, so it has no estimate."
     if rest := aliased[_MOST_DEPENDENCIES:]:
         yield f"For like reasons there is no estimate of {listed(names[column] for column, _ in rest)}."
+
+
+def _ready_made(fit: Fitted) -> Iterator[str]:
+    inputs = Inputs(fit.sample, fit.regression)
+    for name, factors in inputs.ready_made.items() if fit.ready_made else ():
+        product = f"{factors[0]}^{len(factors)}" if len(set(factors)) == 1 else " * ".join(map(str, factors))
+        product = product if (multiple := inputs.multiple(name)) == 1 else f"{exact(multiple)} * {product}"
+        yield f"{name} is {product} in every row, and is treated so. To declare that, add let {name} = {product}"
 
 
 def _exactness(fit: Fitted) -> Iterator[str]:

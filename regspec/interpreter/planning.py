@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,11 +11,9 @@ from regspec.basics.errors import FitError, Problems
 from regspec.data.evaluate import evaluate, grouping, order_column
 from regspec.data.sample import Sample
 from regspec.fits.build import build
-from regspec.fits.focus import Focus, declared_focus, focus_in
 from regspec.inference.plan import Plan
-from regspec.judge import claims
+from regspec.interpreter.questions import Questions
 from regspec.language.chains import in_order
-from regspec.language.formula import Term
 from regspec.model.regression import Regression
 from regspec.options.checks import Independence
 from regspec.options.remedy import Remedy
@@ -30,16 +28,10 @@ class Plans:
     # Each fit after its base.
     order: list[str]
     plans: dict[str, Plan | FitError] = field(default_factory=dict)
-    # For each model that has a focus, its terms.
-    declared: dict[str, list[Term]] = field(default_factory=dict)
-    # For each fit, the columns that claims name.
-    claimed: dict[str, list[str]] = field(default_factory=dict)
 
-    def focus(self, name: str, model: str, regression: Regression) -> Focus:
-        """A named model with no focus of its own takes the original's."""
-        owner = model if model in self.declared else ORIGINAL
-        focus = focus_in(regression, self.declared.get(owner, []), self.usable(owner).regression, self.sample)
-        return replace(focus, claimed=tuple(self.claimed.get(name, ())))
+    @property
+    def regressions(self) -> dict[str, Regression]:
+        return {name: plan.regression for name, plan in self.plans.items() if isinstance(plan, Plan)}
 
     @property
     def failures(self) -> dict[str, FitError]:
@@ -63,25 +55,18 @@ class Plans:
             self.plans[name] = error if isinstance(error, FitError) else FitError("its base could not be solved")
 
 
-def plan_all(spec: Spec, sample: Sample, fitting: bool) -> Plans:
+def plan_all(spec: Spec, sample: Sample, fitting: bool) -> tuple[Plans, Questions]:
     found, problems = Plans(sample, in_order(spec.parents())), Problems()
     for name in found.order:
         options = spec.models.get(name) or spec.remedies[name]
-        with problems.gathering(options.at), found.making(name):
-            found.plans[name] = plan = _plan(name, spec, found, fitting)
-            if name in spec.models and spec.models[name].focus:
-                found.declared[name] = declared_focus(spec.models[name].focus, plan.regression)
+        with problems.gathering(options.position), found.making(name):
+            found.plans[name] = _plan(name, spec, found, fitting)
     with problems.gathering():
         _check_columns(spec, sample)
-    if not problems.found:
-        regressions = {name: plan.regression for name, plan in found.plans.items() if isinstance(plan, Plan)}
-        for claim in spec.claims:
-            with problems.gathering():
-                label = claims.bound(claim, spec, regressions).label
-                for name in claims.scope(claim, spec):
-                    found.claimed.setdefault(name, []).append(label)
+    questions = Questions(spec, sample, found.regressions)
+    questions.settle(problems)
     problems.raise_any()
-    return found
+    return found, questions
 
 
 def _model(name: str, spec: Spec, found: Plans) -> Plan:

@@ -1,19 +1,20 @@
 """One fit as a plain record."""
 
-import numpy as np
+from contextlib import suppress
 
 from regspec.basics.errors import FitError
-from regspec.fits import logs
+from regspec.fits import logs, nested, term_tests
 from regspec.fits.analysis import Fit
-from regspec.fits.fitted import Fitted
 from regspec.fits.holds_at import holds_at
+from regspec.inference.plan import Setting
+from regspec.inference.wald import ModelBased
+from regspec.interpreter import estimates
 from regspec.interpreter.notes import notes, own_ledger
 from regspec.language.formula import label
-from regspec.numerics.added import chi_squared, f_test
 from regspec.options.remedies import Respecify
 from regspec.options.spec import Spec
 from regspec.quantities.coefficients import Coefficients
-from regspec.results import NAN, ORIGINAL, FitResult, TermParts, Test
+from regspec.results import NAN, ORIGINAL, FitResult, NestedTest, TermParts, Test
 
 
 def failed(name: str, spec: Spec, error: FitError) -> FitResult:
@@ -30,11 +31,12 @@ def _method(name: str, spec: Spec) -> str:
     return "glm" if model.family else "wls" if model.weight_type in ("precision", "sampling") else "ols"
 
 
-def describe(name: str, spec: Spec, fits: dict[str, Fit]) -> FitResult:
+def describe(name: str, spec: Spec, fits: dict[str, Fit], setting: Setting) -> FitResult:
     fit, remedy = fits[name], spec.remedies.get(name)
     fitted, profile, uncertainty = fit.fitted, fit.plan.profile, fit.plan.method.uncertainty
     regression, solution, base = fitted.regression, fitted.solution, fits[remedy.base] if remedy else None
-    spans, coefficients = regression.design.spans, fit.inference.of(fit.quantities[0])
+    spans, coefficients = regression.design.spans, fit.inference.of(fit.coefficients)
+    inferred = [(one, fit.inference.of(one)) for one in fitted.estimands]
     # A likelihood describes the sample, which sampling weights say is not the point.
     likelihood, aic = (NAN, NAN) if regression.weight_type == "sampling" else (solution.log_likelihood, solution.aic)
     lambdas = {"lambda": profile.power, "lambda_low": profile.low, "lambda_high": profile.high} if profile else {}
@@ -45,7 +47,7 @@ def describe(name: str, spec: Spec, fits: dict[str, Fit]) -> FitResult:
     return FitResult(
         method=_method(name, spec),
         base=remedy.base if remedy else None,
-        notes=notes(fit, base, coefficients),
+        notes=notes(fit, base, [coefficients, *(own for _, own in inferred)]),
         reason=remedy.reason if remedy else "",
         formula=regression.estimator.describe(regression),
         outcome=regression.outcome.label,
@@ -64,15 +66,13 @@ def describe(name: str, spec: Spec, fits: dict[str, Fit]) -> FitResult:
         log_likelihood=likelihood,
         aic=aic,
         f_test=joint(range(regression.terms.intercept, len(regression.names))) if regression.only_design else Test(),
-        against_base=_nested(fitted, base.fitted) if base and isinstance(remedy, Respecify) else None,
+        against_base=_against_base(name, spec, fits, setting),
         parameters=lambdas | solution.parameters,
-        coefficients=coefficients.rows,
+        coefficients=term_tests.standardised(regression, coefficients.rows),
         readings=logs.readings(fitted) if fit.refit else {},
-        joint_tests={
-            label(term): Test() if fitted.unidentified.keys() & set(regression.design.names_of(term)) else joint(span)
-            for term, span in spans.items()
-            if len(span) > 1
-        },
+        joint_tests=term_tests.type_two(fit, coefficients.rows),
+        estimates={one.name: estimates.record(one, own, fit) for one, own in inferred},
+        extends=None if remedy else spec.models[name].base,
         holds_at=holds_at(fitted),
         estimated_by=regression.traits.name,
         scaling=logs.scaling(fitted),
@@ -85,22 +85,12 @@ def describe(name: str, spec: Spec, fits: dict[str, Fit]) -> FitResult:
     )
 
 
-def _nested(new: Fitted, old: Fitted) -> Test | None:
-    """The classical test of the smaller model against the larger, if one contains the other on the same rows."""
-    regression = new.regression
-    has_test = new.traits.likelihood == "full" and regression.only_design and regression.weight_type != "sampling"
-    small, large = sorted((new, old), key=lambda fit: fit.solution.basis.rank)
-    df = large.solution.basis.rank - small.solution.basis.rank
-    if not (has_test and df and new.n == old.n and regression.outcome.same_as(old.regression.outcome)):
+def _against_base(name: str, spec: Spec, fits: dict[str, Fit], setting: Setting) -> NestedTest | None:
+    own = fits[name].plan.regression
+    if isinstance(remedy := spec.remedies.get(name), Respecify):
+        return nested.against(own, fits[remedy.base].plan.regression, ModelBased(), setting)
+    if remedy or (base := spec.models[name].base) not in fits:
         return None
-    inner, outer = (
-        (fit.solution.basis if fit.traits.linear else fit.regression.factorised(None)).q for fit in (small, large)
-    )
-    if np.sum((outer.T @ inner) ** 2) < inner.shape[1] - 1e-8:
-        return None
-    if large.solution.known_scale:
-        return chi_squared(2 * (large.solution.log_likelihood - small.solution.log_likelihood), df)
-    less, more = large.solution.deviance, small.solution.deviance
-    return f_test(
-        float(more - less), df, float(large.solution.scores @ large.solution.scores), large.solution.df_residual
-    )
+    with suppress(FitError):  # the rows that they share may be too few
+        return nested.against_model(own, fits[str(base)].plan.regression, spec.models[name], setting)
+    return None

@@ -13,21 +13,26 @@ Meanings = dict[str, dict[str, Meaning]]
 
 def across(spec: Spec, results: dict[str, FitResult], fits: dict[str, Fit]) -> tuple[dict[str, FitResult], Meanings]:
     meant = {name: meanings(fit.fitted) for name, fit in fits.items()}
-    results = _with_aics(results, fits)
+    results, rows = _with_aics(results, fits), {name: results[name].quantities for name in fits}
     for name in fits:
         # A fit is compared with its own model where it can be, and otherwise with the first fit that is like it.
         candidates = [spec.model_of(name), *fits] if name in spec.remedies else list(fits)
-        shifted = {label: _shifted(name, label, candidates, results, meant) for label in results[name].coefficients}
-        results[name] = replace(results[name], coefficients=shifted)
+        shifted = {label: _shifted(name, label, candidates, rows, meant) for label in rows[name]}
+        estimates = {
+            own: replace(one, rows=dict(zip(one.rows, map(shifted.__getitem__, one.named(own)), strict=True)))
+            for own, one in results[name].estimates.items()
+        }
+        coefficients = {label: shifted[label] for label in results[name].coefficients}
+        results[name] = replace(results[name], coefficients=coefficients, estimates=estimates)
     return results, meant
 
 
 def _shifted(
-    name: str, label: str, candidates: list[str], results: dict[str, FitResult], meant: Meanings
+    name: str, label: str, candidates: list[str], rows: dict[str, dict[str, QuantityResult]], meant: Meanings
 ) -> QuantityResult:
-    own, meaning = results[name].quantities[label], meant[name][label]
+    own, meaning = rows[name][label], meant[name][label]
     first = next(other for other in candidates if meant[other].get(label) == meaning)
-    reference = results[first].quantities[label]
+    reference = rows[first][label]
     shift = (own.estimate - reference.estimate) / reference.se if first != name and reference.se > 0 else NAN
     return replace(own, shift=shift, comparable_with=first, meaning=meaning.digest)
 

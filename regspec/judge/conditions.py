@@ -17,6 +17,7 @@ from regspec.fits.fitted import Fitted
 from regspec.inference.plan import Grouping
 from regspec.inference.sandwiches import Serial
 from regspec.judge.assessed import Assessed
+from regspec.judge.smeared import unequal_spread
 from regspec.numerics import serial
 from regspec.numerics.clusters import intraclass
 from regspec.numerics.reliance import Yardstick
@@ -36,6 +37,7 @@ def unmet(one: Assessed) -> dict[str, str]:
     if not one.gives_intervals or not one.fitted.judged or regression.solution.exact:
         return {}
     failures = [*regression.estimator.unmet(regression).items(), *_selection(one), *_inference(one)]
+    failures += [("variance", reason) for reason in unequal_spread(one)]
     return {check: reason for check, reason in reversed(failures) if check in one.options}
 
 

@@ -19,6 +19,8 @@ from regspec.results import Fragility, QuantityResult
 _POOL, _SMALL, _TRIED, _MOST_CLUSTERS = 150, 20_000, 3, 5
 # Removals compound, so a search goes on while this many times their first-order effect would be enough.
 _HOPE = 3
+# A fit, with the row and the bound in which a claim comes closest to failing there.
+Tested = tuple[Fit, QuantityResult, Bound]
 
 
 def cap_for(n: int) -> int:
@@ -43,13 +45,13 @@ class _Target:
             row = inference.of(self.fit.quantity(self.limit.label)).rows[self.limit.label]
         except (FitError, np.linalg.LinAlgError):
             return None
-        fit = Fit(plan, replace(self.fit.fitted, regression=plan.regression), inference, self.fit.quantities)
+        fit = Fit(plan, replace(self.fit.fitted, regression=plan.regression), inference, self.fit.coefficients)
         return None if np.isnan(row.low) else replace(self, fit=fit, row=row)
 
     @property
     def margin(self) -> float:
         """How far the interval's limit is on the claim's side."""
-        return self.row.low - self.limit.value if self.limit.above else self.limit.value - self.row.high
+        return self.limit.margin(self.row.low, self.row.high)
 
     @property
     def half_width(self) -> float:
@@ -63,17 +65,17 @@ class _Target:
         return weights
 
 
-def _targets(limit: Bound, fits: dict[str, tuple[Fit, QuantityResult]], setting: Setting) -> dict[str, _Target]:
+def _targets(fits: dict[str, Tested], setting: Setting) -> dict[str, _Target]:
     """Each refit of a bootstrap costs thousands, so one is searched only if the claim rests on nothing else."""
     quick = {name: pair for name, pair in fits.items() if isinstance(pair[0].plan.method, WaldMethod)}
     return {
         name: _Target(limit, fit, row, replace(setting, stream=replace(setting.stream, name=name)))
-        for name, (fit, row) in (quick or fits).items()
+        for name, (fit, row, limit) in (quick or fits).items()
     }
 
 
-def of_cases(limit: Bound, fits: dict[str, tuple[Fit, QuantityResult]], setting: Setting) -> Fragility:
-    targets = _targets(limit, fits, setting)
+def of_cases(fits: dict[str, Tested], setting: Setting) -> Fragility:
+    targets = _targets(fits, setting)
     best = Fragility(cap_for(len(next(iter(fits.values()))[0].fitted.each_case)), searched=list(targets))
     for name, target in targets.items():
         fitted, most = target.fit.fitted, len(best.ids) - 1 if best.ids else best.cap
@@ -87,9 +89,9 @@ def of_cases(limit: Bound, fits: dict[str, tuple[Fit, QuantityResult]], setting:
     return best
 
 
-def of_clusters(limit: Bound, fits: dict[str, tuple[Fit, QuantityResult]], setting: Setting) -> Fragility | None:
+def of_clusters(fits: dict[str, Tested], setting: Setting) -> Fragility | None:
     """None if no fit has clusters."""
-    targets = {name: one for name, one in _targets(limit, fits, setting).items() if one.fit.fitted.cluster}
+    targets = {name: one for name, one in _targets(fits, setting).items() if one.fit.fitted.cluster}
     best = None
     for name, target in targets.items():
         fitted = target.fit.fitted

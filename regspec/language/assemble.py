@@ -8,14 +8,17 @@ from typing import TypeVar
 from regspec.basics import limits
 from regspec.basics.errors import Position, Problems, RegspecError, Source
 from regspec.basics.phrases import suggestion
+from regspec.basics.tree import Name
+from regspec.language.bases import settle_models
 from regspec.language.binding import bind, plain
-from regspec.language.chains import settle_model, settle_remedies
+from regspec.language.chains import settle_remedies
 from regspec.language.includes import from_spec
 from regspec.language.named_terms import Glossary
 from regspec.language.nodes import Node, Scalar, Statement, repeated
 from regspec.language.usage import check_usage
 from regspec.options.checks import CHECKS, ONLY_WHEN_DECLARED, Check
 from regspec.options.data import HIDDEN_CASE, STEPS, Append, Collapse, Combine, Data, Reshape, Step, repeating
+from regspec.options.estimates import Estimate
 from regspec.options.models import Model
 from regspec.options.record import Record
 from regspec.options.remedies import REMEDIES
@@ -41,12 +44,14 @@ _EXAMPLES = {
     "model": "model y ~ x",
     "check": "check variance",
     "remedy": "remedy hc3 = robust_se",
+    "estimate": "estimate slope = effect(x)",
     "claim": "claim x > 0",
     "figures": "figures { format = pdf }",
 }
 _YAML_EXAMPLES = {
     "join": "{join: people, by: person}",
     "longer": "{longer: score, columns: [week0, week4], names: week}",
+    "estimate": "estimates: {slope: effect(x)}",
     "terms": "terms: {controls: age + sex}",
 }
 
@@ -65,6 +70,7 @@ class _Draft:
     models: dict[str, Model] = field(default_factory=dict)
     checks: dict[str, Check] = field(default_factory=dict)
     remedies: dict[str, Remedy] = field(default_factory=dict)
+    estimates: dict[str, Estimate] = field(default_factory=dict)
     claims: list[Claim] = field(default_factory=list)
     figures: Figures = field(default_factory=Figures)
     declared: dict[str, Position] = field(default_factory=dict)
@@ -83,7 +89,7 @@ class _Draft:
             self.steps.append(self.record(STEPS[keyword], statement, **named))
         elif keyword == "model":
             name = self.fit_name(statement)
-            self.models[name] = settle_model(self.record(Model, statement))
+            self.models[name] = self.record(Model, statement)
         elif keyword == "check":
             name = _kind(statement, CHECKS, "check")
             self.once(f"check {name}", statement)
@@ -91,6 +97,8 @@ class _Draft:
         elif keyword == "remedy":
             name, method = self.fit_name(statement), _kind(statement, REMEDIES, "method")
             self.remedies[name] = self.record(REMEDIES[method], statement, method)
+        elif keyword == "estimate":
+            self.add_estimate(statement)
         elif keyword == "claim":
             self.claims.append(self.record(Claim, statement))
         else:
@@ -114,6 +122,17 @@ class _Draft:
             self.terms[statement.name.text] = record
         else:
             self.glossary.define(statement.name.text, record.terms)
+
+    def add_estimate(self, statement: Statement) -> None:
+        assert statement.name
+        name, at = statement.name.text, statement.name.at
+        if not re.fullmatch(r"[^\W\d][\w.]{0,59}", name) or str(Name(name)) != name:
+            hint = "Use up to 60 letters, digits and underscores, starting with a letter."
+            raise RegspecError(f"an estimate cannot be named {name}", at, hint)
+        if len(self.estimates) == limits.ESTIMATES:
+            raise RegspecError(f"the spec is past the limit of {limits.ESTIMATES} estimates", at)
+        self.once(f"estimate {name}", statement)
+        self.estimates[name] = self.record(Estimate, statement)
 
     def record(self, kind: type[R], statement: Statement, what: str = "", **fixed: str) -> R:
         head = [(Scalar(kind.head, statement.head.at), statement.head)] if kind.head and statement.head else []
@@ -156,6 +175,7 @@ def assemble(
     whole = all(statement.keyword.text in _EXAMPLES and not statement.broken for statement in statements)
     fits = sum(statement.keyword.text in ("model", "remedy") for statement in statements)
     if whole and ORIGINAL in draft.models and fits == len(draft.models) + len(draft.remedies):
+        draft.models = settle_models(draft.models, problems)
         draft.remedies = settle_remedies(draft.models, draft.remedies, problems)
         problems.found += [problem for error in _unknown_fits(draft) for problem in error.problems]
     problems.raise_any()
@@ -203,6 +223,7 @@ def _spec(draft: _Draft, settings: Settings, source: Source) -> Spec:
         models=dict(sorted(draft.models.items(), key=lambda pair: pair[0] != ORIGINAL)),
         checks=_with_defaults(draft),
         remedies=draft.remedies,
+        estimates=draft.estimates,
         claims=tuple(draft.claims),
         figures=draft.figures,
         source=source,
@@ -213,11 +234,13 @@ def _check_steps(draft: _Draft) -> None:
     problems, reshapes = draft.problems, [step for step in draft.steps if isinstance(step, Reshape)]
     if len(reshapes) > limits.RESHAPES:
         message = f"the spec is past the limit of {limits.RESHAPES} steps that join or reshape"
-        problems.add(message, reshapes[limits.RESHAPES].at)
+        problems.add(message, reshapes[limits.RESHAPES].position)
     for step in draft.steps:
         if isinstance(step, Combine) and step.dataset not in draft.datasets:
             example = (
-                "datasets: {people: people.csv}" if step.at and step.at.source.is_yaml else 'data people = "people.csv"'
+                "datasets: {people: people.csv}"
+                if step.position and step.position.source.is_yaml
+                else 'data people = "people.csv"'
             )
             hint = (
                 suggestion(step.dataset, draft.datasets, "datasets")
@@ -226,7 +249,7 @@ def _check_steps(draft: _Draft) -> None:
             )
             problems.add(f"there is no data named {step.dataset}", step.place("dataset"), hint)
         for name in draft.glossary.meanings.keys() & step.makes():
-            problems.add(f"{name} names both a column and terms", step.at, "Rename one.")
+            problems.add(f"{name} names both a column and terms", step.position, "Rename one.")
 
 
 def _example(keyword: str, source: Source) -> str:
@@ -242,7 +265,9 @@ def _check_shape(statement: Statement) -> None:
         raise RegspecError(f"unknown statement {keyword}", at, suggestion(keyword, _EXAMPLES, "statements"))
     if keyword == "remedy" and statement.name and not statement.head:
         raise RegspecError(f"{statement.name.text} needs a method", at, suggestion("", REMEDIES, "methods"))
-    name_right = keyword in ("model", "data") or bool(statement.name) == (keyword in ("let", "remedy", "terms"))
+    name_right = keyword in ("model", "data") or bool(statement.name) == (
+        keyword in ("let", "remedy", "terms", "estimate")
+    )
     head_right = bool(statement.head) != (keyword == "figures") or (keyword in ("data", "model") and statement.options)
     if not name_right or not head_right or (statement.options and keyword in Settings.options()):
         example = _example(keyword, at.source) if keyword not in ("figures", "remedy") else _EXAMPLES[keyword]

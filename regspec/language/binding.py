@@ -38,7 +38,7 @@ def bind(kind: type[R], what: str, pairs: Iterable[tuple[Scalar, Node]], at: Pos
         if option.default is MISSING and name not in values:
             problems.add(f"{what} needs its {name}", at, option.metadata["about"])
     problems.raise_any()
-    record = kind(at=at, places=places, spellings=spellings, **values, **fixed)
+    record = kind(position=at, places=places, spellings=spellings, **values, **fixed)
     record.validate()
     return record
 

@@ -33,9 +33,9 @@ def in_order(parents: dict[str, str | None]) -> list[str]:
 
 
 def settle_remedies(models: dict[str, Model], remedies: dict[str, Remedy], problems: Problems) -> dict[str, Remedy]:
-    _check_links({name: model.rows for name, model in models.items()}, dict(models), "rows", problems)
+    check_links({name: model.rows for name, model in models.items()}, dict(models), "rows", "model", problems)
     parents = dict.fromkeys(models) | {name: remedy.base for name, remedy in remedies.items()}
-    _check_links(parents, dict(remedies), "base", problems)
+    check_links(parents, dict(remedies), "base", "fit", problems)
     known = {name: _lineage(model) for name, model in models.items()}
     settled = dict(remedies)
     for name in in_order(parents):
@@ -69,12 +69,12 @@ def _lineage(model: Model) -> Lineage:
     )
 
 
-def _check_links(
-    parents: dict[str, str | None], records: dict[str, Model | Remedy], option: str, problems: Problems
+def check_links(
+    parents: dict[str, str | None], records: dict[str, Model | Remedy], option: str, what: str, problems: Problems
 ) -> None:
     reached = in_order(parents)
     for name, record in records.items():
-        parent, what = parents[name], "fit" if option == "base" else "model"
+        parent = parents[name]
         if parent is not None and parent not in parents:
             others = [other for other in parents if other != name]
             problems.add(

@@ -49,7 +49,7 @@ def _entries(spec: Spec) -> Iterator[_Entry]:
     )
     for keyword, name, record in printer.statements(spec):
         options = [option for option in record.options() if option in record.places and option != record.head]
-        if record.at and (options or keyword != "figures"):
+        if record.position and (options or keyword != "figures"):
             yield _Entry(keyword, name, record, record.head, options)
 
 
@@ -57,7 +57,7 @@ def layout(spec: Spec, yaml: bool) -> str:
     entries, anchors = list(_entries(spec)), []
     for entry in entries:
         places = entry.record.places
-        starts = [places[entry.keyword]] if entry.section == "settings" else [entry.record.at, places.get("head")]
+        starts = [places[entry.keyword]] if entry.section == "settings" else [entry.record.position, places.get("head")]
         anchors += [(at.offset, entry.key()) for at in starts if at]
         anchors += [(places[option].offset, entry.key(option)) for option in entry.options]
     comments = attach(spec.source, anchors)

@@ -24,6 +24,7 @@ def statements(spec: Spec) -> Iterator[tuple[str, str | None, Record]]:
     yield from (("model", None if name == ORIGINAL else name, model) for name, model in spec.models.items())
     yield from (("check", name, check) for name, check in spec.checks.items())
     yield from (("remedy", name, remedy) for name, remedy in spec.remedies.items())
+    yield from (("estimate", name, estimate) for name, estimate in spec.estimates.items())
     yield from (("claim", None, claim) for claim in spec.claims)
     yield "figures", None, spec.figures
 

@@ -12,7 +12,7 @@ from regspec.language.parser import parse_tree
 from regspec.options.data import STEPS
 
 _STATEMENT_START = re.compile(
-    rf"^(?=(?:title|data|{'|'.join(STEPS)}|terms|model|check|remedy|claim|figures) +[\w\"'`{{])", re.M
+    rf"^(?=(?:title|data|{'|'.join(STEPS)}|terms|model|check|remedy|estimate|claim|figures) +[\w\"'`{{])", re.M
 )
 _MOST_SYNTAX_ERRORS = 20
 
@@ -52,7 +52,7 @@ class _Reader:
     def statement(self, keyword: Scalar, head: Tree[Token] | None, options: Tree[Token] | None) -> Statement:
         name = self.word(head.children[0]) if head and head.children[0] else None
         value = self.node(_branches(head)[0]) if head else None
-        if head and keyword.text == "let":  # its value is an expression even when that is quoted text
+        if head and keyword.text in ("let", "estimate"):  # an expression even when it is quoted text or a list
             value = self.written(_branches(head)[0])
         return Statement(keyword, name, value, self.options(options).pairs if options else ())
 

@@ -8,6 +8,7 @@ from typing import Any, Literal, Union, get_args, get_origin
 from regspec.language.yaml_syntax import HEADS
 from regspec.options.checks import CHECKS
 from regspec.options.data import STEPS, Data
+from regspec.options.estimates import Estimate
 from regspec.options.models import Model
 from regspec.options.record import Record
 from regspec.options.remedies import REMEDIES
@@ -16,6 +17,7 @@ from regspec.options.spec import Claim, Figures, Settings
 Schema = dict[str, Any]
 # An editor's YAML parser gives types to values that regspec reads as text.
 _TEXT: Schema = {"type": ["string", "number", "boolean"]}
+_LIST: Schema = {"type": ["string", "array"], "items": {"type": "string"}}
 _NULL: Schema = {"type": "null"}
 
 
@@ -40,6 +42,9 @@ def schema() -> Schema:
         "models": _named(_headed(Model, "model"), "Further models, by name."),
         "checks": _many({"anyOf": [checks, {"enum": list(CHECKS)}]}, "Options for checks. Each runs anyway."),
         "remedies": _named({"anyOf": [{"enum": list(REMEDIES)}, *remedies]}, "Remedies, by name. Each is a fit."),
+        "estimates": _named(
+            {"anyOf": [_LIST, *_headed(Estimate, "estimate", _LIST)["anyOf"]]}, "Numbers to work out in every fit."
+        ),
         "claims": _many(_headed(Claim, "claim"), "Conclusions that must survive the remedies."),
         "figures": {"description": _about(Figures), "anyOf": [_object(Figures), _NULL]},
     }
@@ -64,8 +69,8 @@ def _named(item: Schema, about: str) -> Schema:
     return {"description": about, "type": ["object", "null"], "additionalProperties": item}
 
 
-def _headed(kind: type[Record], keyword: str) -> Schema:
-    head = _TEXT | {"description": kind.options()[str(kind.head)].metadata["about"]}
+def _headed(kind: type[Record], keyword: str, text: Schema = _TEXT) -> Schema:
+    head = text | {"description": kind.options()[str(kind.head)].metadata["about"]}
     return {"description": _about(kind), "anyOf": [{"type": "string"}, _object(kind, {HEADS[keyword]: head})]}
 
 

@@ -3,9 +3,12 @@
 from regspec.basics.errors import Problems, RegspecError
 from regspec.basics.tree import DOT, Call, Chain, Expr, Items, Level, Name
 from regspec.language.claims import readings
+from regspec.language.estimates import summaries_in
 from regspec.language.formula import expand
+from regspec.options.estimates import Estimate
 from regspec.options.estimators import Nonlinear
 from regspec.options.functions import arguments, kind_of
+from regspec.options.models import Model
 from regspec.options.record import Record
 from regspec.options.remedies import Exclude, Respecify, Wls
 from regspec.options.spec import Claim, NamedTerms
@@ -16,6 +19,9 @@ def check_usage(record: Record, problems: Problems) -> None:
         with problems.gathering():
             if isinstance(record, Claim):
                 readings(expression)
+            elif isinstance(record, Estimate) and expression is record.estimate:
+                for summary in summaries_in(record):
+                    _value(summary, False, problems)
             elif expression is getattr(record, "formula", None):
                 _formula(expression, record, problems)
             elif isinstance(record, NamedTerms):
@@ -28,7 +34,9 @@ def check_usage(record: Record, problems: Problems) -> None:
 
 def _formula(formula: Expr, record: Record, problems: Problems) -> None:
     outcome, side = formula.children
-    _value(outcome, False, problems, dot=isinstance(record, Respecify))
+    _value(
+        outcome, False, problems, dot=isinstance(record, Respecify) or (isinstance(record, Model) and bool(record.base))
+    )
     if outcome != DOT and outcome in _terms(side, problems):
         problems.add(f"{outcome} is both the outcome and a predictor", side.at)
 
@@ -64,7 +72,7 @@ def _operands(node: Expr, fitted: bool, dot: bool) -> tuple[Expr, ...]:
             raise RegspecError("a list cannot stand here", node.at, "To test membership, write x in [a, b].")
         case Level():
             hint = f"If the brackets are part of a column's name, write {Name(node.label)}."
-            raise RegspecError(f"{node} names a coefficient, which only a claim can", node.at, hint)
+            raise RegspecError(f"{node} names a coefficient, which only a claim or coef() can", node.at, hint)
     if node == DOT and not dot:
         raise RegspecError("a dot belongs on the right of a formula", node.at)
     return node.children

@@ -14,12 +14,20 @@ from regspec.language.nodes import Mapping, Node, Scalar, Sequence, Statement, m
 from regspec.options.data import STEPS
 
 # The key under which a statement's head is written when it has options.
-HEADS = {"data": "path", "model": "formula", "remedy": "method", "claim": "claim"}
-NAMED = {"datasets": "data", "terms": "terms", "models": "model", "checks": "check", "remedies": "remedy"}
+HEADS = {"data": "path", "model": "formula", "remedy": "method", "estimate": "estimate", "claim": "claim"}
+NAMED = {
+    "datasets": "data",
+    "terms": "terms",
+    "models": "model",
+    "checks": "check",
+    "remedies": "remedy",
+    "estimates": "estimate",
+}
 _KEYS = ("title", "seed", "confidence", "data", "include", "transformations", "model", *NAMED, "claims", "figures")
 _EXAMPLES = {
     "datasets": "people: people.csv",
     "terms": "controls: age + sex",
+    "estimates": "slope: effect(x)",
     "models": "crude: y ~ x",
     "remedies": "hc3: robust_se",
 }
@@ -134,7 +142,11 @@ def _statement(keyword: Scalar, name: Scalar | None, body: Node) -> Statement:
         if not isinstance(body, Mapping) and not _is_null(body):
             raise RegspecError("a check takes options or nothing", body.at, "To turn it off, write {skip: true}.")
         return Statement(keyword, None, name, _split(body, None)[1])
-    return Statement(keyword, name, *_split(body, HEADS.get(keyword.text)))
+    head, options = _split(body, HEADS.get(keyword.text))
+    if keyword.text == "estimate" and isinstance(head, Sequence):
+        # YAML splits a list at every comma, even within a call. Joined again, it is the expression that was typed.
+        head = Scalar(f"[{', '.join(_scalar(item).text for item in head.items)}]", head.at)
+    return Statement(keyword, name, head, options)
 
 
 def _split(body: Node, head: str | None) -> tuple[Node | None, tuple[tuple[Scalar, Node], ...]]:

@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
+
 from regspec.basics.arrays import Floats
 from regspec.basics.tree import Expr
 from regspec.data.column import Column
@@ -41,6 +43,8 @@ class Scale:
 @dataclass(frozen=True)
 class Estimator(ABC):
     traits: ClassVar[Traits]
+    # Whether `columns` times the coefficients gives its predictions.
+    has_columns: ClassVar[bool] = True
 
     @classmethod
     @abstractmethod
@@ -57,10 +61,6 @@ class Estimator(ABC):
     def solve(self, regression: Regression) -> Solution: ...
 
     @abstractmethod
-    def predict(self, regression: Regression, beta: Floats, rows: Scope) -> Floats:
-        """The fit at any rows under these coefficients, before any link is undone."""
-
-    @abstractmethod
     def in_r(self, regression: Regression, r: RWriter) -> RCall: ...
 
     # An estimator overrides the rest only if it has more than an outcome and a design.
@@ -72,6 +72,26 @@ class Estimator(ABC):
     def reported(self, regression: Regression) -> list[str]:
         """The leading coefficients, which mean something one by one."""
         return regression.names
+
+    def columns(self, regression: Regression, rows: Scope) -> Floats:
+        """What the coefficients multiply, at any rows."""
+        return regression.design.at(rows)
+
+    def offset_term(self) -> Expr | None:
+        """What is added to that product."""
+        return None
+
+    def _offset_at(self, rows: Scope) -> Floats | float:
+        return rows.evaluate(term).numbers(term) if (term := self.offset_term()) else 0.0
+
+    def predict(self, regression: Regression, beta: Floats, rows: Scope) -> Floats:
+        """The fit at any rows, before any link is undone. Given many rows of coefficients, a row for each."""
+        return beta @ self.columns(regression, rows).T + self._offset_at(rows)
+
+    def tangent(self, regression: Regression, beta: Floats, rows: Scope) -> tuple[Floats, Floats]:
+        """That, and its derivative by each coefficient."""
+        columns = self.columns(regression, rows)
+        return columns @ beta + self._offset_at(rows), columns
 
     def describe(self, regression: Regression) -> str:
         return f"{regression.outcome.label} ~ {regression.terms}"
@@ -90,6 +110,10 @@ class Estimator(ABC):
     def mean(self, predictor: Floats) -> Floats:
         """Undoes its link."""
         return predictor
+
+    def mean_slope(self, predictor: Floats) -> Floats:
+        """The derivative of `mean`."""
+        return np.ones_like(predictor)
 
     def distribution(self) -> str | None:
         """The outcome's family, where that is not the normal."""

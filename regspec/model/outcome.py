@@ -45,7 +45,7 @@ class Outcome:
         if self.power is not None and DOT in left.walk():
             raise options.refuse("formula", "a Box-Cox outcome cannot be transformed again")
         expression = substituted(left, DOT, self.expression)
-        return Outcome(expression, evaluate(expression, frame)).as_numbers(rows, None, options.at, False)
+        return Outcome(expression, evaluate(expression, frame)).as_numbers(rows, None, options.position, False)
 
     def as_numbers(self, rows: Indices, event: str | None, at: Position | None, binomial: bool) -> "Outcome":
         """Two categories become 0 and 1, but only when it is certain which is which."""

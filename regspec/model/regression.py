@@ -110,6 +110,12 @@ class Regression:
     def w(self) -> Floats | None:
         return None if self.weights is None else self.pick(self.weights)
 
+    @property
+    def shares(self) -> Floats:
+        """Each row's part in an average over the population. A precision weight has no say in that."""
+        weights = self.w if self.weight_type == "sampling" and self.w is not None else np.ones(len(self.rows))
+        return weights / float(weights.sum())
+
     def factorised(self, weights: Floats | None) -> Basis:
         return factorise(self.design.matrix(), weights, self.terms.intercept)
 

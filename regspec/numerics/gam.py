@@ -97,6 +97,6 @@ def gam(matrix: Floats, y: Floats, weights: Floats | None, intercept: bool, smoo
     freedom[basis.kept] = np.diag(np.linalg.solve(basis.r, shrink @ basis.r))
     fitted, parameters = {}, {}
     for name, mean, start, end in zip(smooths, means, ends, ends[1:], strict=False):
-        fitted[name] = Smooth(partial(_centred, splines[name][0], mean), slice(start, end))
+        fitted[name] = Smooth(partial(_centred, splines[name][0], mean), slice(start, end), splines[name][0].x)
         parameters[f"edf[{name}]"] = float(freedom[start:end].sum())
     return replace(solution, smooths=fitted, parameters=parameters, headline=tuple(parameters), stand_in=lambda: full)

@@ -17,6 +17,8 @@ class Smooth:
 
     columns: Callable[[Floats], Floats]
     span: slice
+    # Each coefficient is the curve's height at a later knot, less that at the first.
+    knots: Floats
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,27 +6,31 @@ from scipy import special
 from regspec.basics.arrays import Floats, combined
 from regspec.numerics.added import chi_squared
 from regspec.numerics.covariance import Covariance
+from regspec.numerics.multiplicity import Adjustment
 from regspec.results import QuantityResult, Test
 
 
-def wald(values: Floats, jacobian: Floats, covariance: Covariance, confidence: float) -> list[QuantityResult]:
-    """By the delta method."""
-    se = np.where(np.isnan(values), np.nan, covariance.se(jacobian))
+def wald(
+    values: Floats, jacobian: Floats, covariance: Covariance, confidence: float, adjustment: Adjustment, noise: Floats
+) -> list[QuantityResult]:
+    """By the delta method. `noise` is a root of any variance that does not come through the coefficients."""
+    se = np.where(np.isnan(values), np.nan, np.hypot(covariance.se(jacobian), np.linalg.norm(noise, axis=1)))
     df = np.where(np.isnan(se), np.nan, covariance.df(jacobian))
     statistic = values / np.where(se > 0, se, np.nan)
-    half = se * special.stdtrit(df, (1 + confidence) / 2)
-    p = 2 * special.stdtr(df, -np.abs(statistic))
+    half = se * special.stdtrit(df, [(1 + adjustment.confidence(confidence, one)) / 2 for one in df])
+    p = list(map(adjustment.p, 2 * special.stdtr(df, -np.abs(statistic)), df))
     rows = np.column_stack([values, se, statistic, df, p, values - half, values + half])
     return [QuantityResult(*row) for row in rows.tolist()]
 
 
-def joint(values: Floats, jacobian: Floats, covariance: Covariance) -> Test:
+def joint(values: Floats, jacobian: Floats, covariance: Covariance, noise: Floats | None = None) -> Test:
     """The Wald test that these values are all zero."""
     known = ~np.isnan(values)
     values, jacobian = values[known], jacobian[known]
     root = combined(jacobian, covariance.root)
     if not len(values) or not ((se := covariance.se(jacobian)) > 0).all():
         return Test()
+    root = root if noise is None else np.hstack([root, noise[known]])
     solution, _, rank, _ = np.linalg.lstsq(root / se[:, None], values / se, rcond=1e-13)
     count, (df, factor) = len(values), covariance.df_joint(jacobian)
     if rank < count or not df > 0:

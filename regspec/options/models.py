@@ -72,8 +72,14 @@ class Model(FamilyOptions, SeOptions):
     weight_type: Literal["precision", "sampling", "frequency"] | None = option("What the weights mean.", None)
     rows: str | None = option("Use only the rows of this other model.", None)
     where: Condition | None = option("Use only the rows where this is true.", None)
+    base: str | None = option("Take this other model's formula, for a dot, and its options; and test against it.", None)
 
     def validate(self) -> None:
+        if not self.base:
+            self.validate_whole()
+
+    def validate_whole(self) -> None:
+        """Once it has what it takes from any base."""
         super().validate()
         if self.weights and not self.weight_type:
             raise self.refuse(

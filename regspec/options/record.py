@@ -30,7 +30,7 @@ class Record:
     # The option written right after the keyword.
     head: ClassVar[str | None] = None
 
-    at: Position | None = field(default=None, compare=False, repr=False)
+    position: Position | None = field(default=None, compare=False, repr=False)
     # Where each option that the spec gives is written, and for a number how: 1/3 stays 1/3 when formatted.
     places: Mapping[str, Position] = field(default_factory=dict, compare=False, repr=False)
     spellings: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
@@ -41,7 +41,7 @@ class Record:
         return {one.name: one for one in sorted(declared, key=lambda one: one.name in ("base", "reason", "skip"))}
 
     def place(self, name: str) -> Position | None:
-        return self.places.get(name, self.at)
+        return self.places.get(name, self.position)
 
     def refuse(self, name: str, message: str, hint: str = "") -> RegspecError:
         return RegspecError(message, self.place(name), hint)

@@ -8,6 +8,7 @@ from regspec.basics.errors import Source
 from regspec.basics.tree import Expr, Name
 from regspec.options.checks import Check, Independence
 from regspec.options.data import Data, Step, repeating
+from regspec.options.estimates import Estimate
 from regspec.options.models import Model
 from regspec.options.record import Record, option
 from regspec.options.remedy import Remedy
@@ -35,6 +36,7 @@ FigureName = Literal[
     "bootstrap",
     "lineup",
     "comparison",
+    "estimates",
 ]
 
 
@@ -60,7 +62,7 @@ class Claim(Record):
     """A conclusion that must survive the remedies."""
 
     head = "claim"
-    claim: Expr = option("A coefficient, > or <, and a number.")
+    claim: Expr = option("A coefficient or an estimate, > or <, and a number.")
     fits: tuple[str, ...] = option("The fits to test. By default the original and the remedies built on it.", ())
 
 
@@ -85,6 +87,7 @@ class Spec:
     claims: tuple[Claim, ...]
     figures: Figures
     source: Source = field(compare=False)
+    estimates: dict[str, Estimate] = field(default_factory=dict)
     # The further files that a step joins or appends, by name.
     datasets: dict[str, Data] = field(default_factory=dict)
     # The files whose statements it took in, by their paths from its folder.

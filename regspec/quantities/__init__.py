@@ -1,28 +1,82 @@
 """What a fit can be asked for. Inference, claims and fragility work on any quantity alike."""
 
-from typing import Protocol
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
 
-from regspec.basics.arrays import Floats
+import numpy as np
+
+from regspec.basics.arrays import Floats, Indices
 from regspec.model.regression import Regression
+from regspec.numerics.multiplicity import Adjustment
+from regspec.numerics.smearing import Smear
 
 
-class Quantity(Protocol):
+@dataclass(frozen=True)
+class Linear:
+    """A quantity at the estimates, to first order. Each array has a row for each label."""
+
+    # NaN where there is none.
+    values: Floats
+    jacobian: Floats
+    # If the values are smeared: the residuals, and a root of what each one adds to their variance.
+    smear: Smear | None = None
+    remainder: Floats = field(default_factory=lambda: np.zeros(0))
+
+    def noise(self, groups: Indices | None) -> Floats:
+        """A root of the variance that does not come through the coefficients."""
+        if self.smear is None:
+            return np.zeros((len(self.values), 0))
+        return np.nan_to_num(self.remainder) / math.sqrt(self.smear.precision(groups))
+
+
+class Quantity(ABC):
     """One or more numbers that follow from a regression's coefficients."""
 
     @property
+    @abstractmethod
     def labels(self) -> list[str]: ...
 
-    def values(self, regression: Regression, beta: Floats) -> Floats:
-        """One for each label, or NaN where there is none. Given many rows of coefficients, a row for each."""
+    @abstractmethod
+    def linear(self, regression: Regression) -> Linear: ...
 
-    def jacobian(self, regression: Regression, beta: Floats) -> Floats:
-        """A row for each label, and a column for each coefficient."""
+    @abstractmethod
+    def values(self, regression: Regression, draws: Floats) -> Floats:
+        """For each row of coefficients, a row with a value for each label."""
 
-    def only(self, label: str) -> "Quantity":
-        """One of its numbers."""
+    @property
+    def adjustment(self) -> Adjustment:
+        return Adjustment()
+
+    def only(self, *labels: str) -> "Quantity":
+        position = {label: index for index, label in enumerate(self.labels)}
+        return _Some(self, [position[label] for label in labels])
+
+
+@dataclass(frozen=True)
+class _Some(Quantity):
+    whole: Quantity
+    positions: list[int]
+
+    @property
+    def labels(self) -> list[str]:
+        labels = self.whole.labels
+        return [labels[position] for position in self.positions]
+
+    @property
+    def adjustment(self) -> Adjustment:
+        return self.whole.adjustment
+
+    def linear(self, regression: Regression) -> Linear:
+        whole, some = self.whole.linear(regression), self.positions
+        remainder = whole.remainder[some] if whole.smear else whole.remainder
+        return replace(whole, values=whole.values[some], jacobian=whole.jacobian[some], remainder=remainder)
+
+    def values(self, regression: Regression, draws: Floats) -> Floats:
+        return self.whole.values(regression, draws)[:, self.positions]
 
 
 def linearised(quantity: Quantity, regression: Regression) -> tuple[Floats, Floats]:
     """Its values and its Jacobian at the estimates."""
-    beta = regression.solution.estimates
-    return quantity.values(regression, beta), quantity.jacobian(regression, beta)
+    linear = quantity.linear(regression)
+    return linear.values, linear.jacobian

@@ -1,16 +1,17 @@
-"""The simplest quantity."""
+"""The simplest quantities."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regspec.basics.arrays import Floats, Indices
+from regspec.basics.arrays import Floats, Indices, combined
 from regspec.model.regression import Regression
+from regspec.quantities import Linear, Quantity
 
 
 @dataclass(frozen=True)
-class Coefficients:
+class Coefficients(Quantity):
     """In a regression that lacks one of them, or codes it otherwise, that one has no value."""
 
     keys: tuple[tuple[str, object], ...]
@@ -27,17 +28,37 @@ class Coefficients:
     def labels(self) -> list[str]:
         return [name for name, _ in self.keys]
 
-    def only(self, label: str) -> "Coefficients":
-        return replace(self, keys=(self.keys[self.labels.index(label)],))
+    def only(self, *labels: str) -> "Coefficients":
+        return replace(self, keys=tuple(key for key in self.keys if key[0] in labels))
 
     def _columns(self, regression: Regression) -> Indices:
         """-1 for one that is absent."""
         position = {key: column for column, key in enumerate(regression.keys)}
         return np.array([-1 if key[0] in self.unidentified else position.get(key, -1) for key in self.keys], np.intp)
 
-    def values(self, regression: Regression, beta: Floats) -> Floats:
+    def values(self, regression: Regression, draws: Floats) -> Floats:
         columns = self._columns(regression)
-        return np.where(columns < 0, np.nan, beta[..., columns])
+        return np.where(columns < 0, np.nan, draws[:, columns])
 
-    def jacobian(self, regression: Regression, beta: Floats) -> Floats:
-        return np.array(self._columns(regression)[:, None] == np.arange(len(beta)), float)
+    def linear(self, regression: Regression) -> Linear:
+        beta = regression.solution.estimates
+        jacobian = np.array(self._columns(regression)[:, None] == np.arange(len(beta)), float)
+        return Linear(self.values(regression, beta[None])[0], jacobian)
+
+
+@dataclass(frozen=True)
+class Contrasts(Quantity):
+    """Weighted sums of one regression's coefficients, for a joint test."""
+
+    matrix: Floats
+
+    @property
+    def labels(self) -> list[str]:
+        return list(map(str, range(len(self.matrix))))
+
+    def values(self, regression: Regression, draws: Floats) -> Floats:
+        used = self.matrix.any(axis=0)
+        return draws[:, used] @ self.matrix[:, used].T
+
+    def linear(self, regression: Regression) -> Linear:
+        return Linear(combined(self.matrix, regression.solution.estimates[:, None])[:, 0], self.matrix)

@@ -111,6 +111,19 @@ class Test:
 
 
 @dataclass(frozen=True)
+class TermTest(Test):
+    partial_eta_squared: float = NAN
+
+
+@dataclass(frozen=True)
+class NestedTest(Test):
+    """Of the larger model against the smaller, on the `n` rows that both have."""
+
+    r_squared_change: float = NAN
+    n: int | None = None
+
+
+@dataclass(frozen=True)
 class CheckResult:
     verdict: Verdict
     reason: str
@@ -144,11 +157,54 @@ class QuantityResult:
     meaning: str = ""
     # A limit is infinite, which JSON cannot say.
     unbounded: bool | None = None
+    # In SDs of the outcome for one SD of the column.
+    standardised: float = NAN
 
     def __post_init__(self) -> None:
         for limit, endless in (("low", -math.inf), ("high", math.inf)):
             if self.unbounded and math.isnan(getattr(self, limit)):
                 object.__setattr__(self, limit, endless)
+
+
+@dataclass(frozen=True)
+class EstimateResult:
+    rows: dict[str, QuantityResult]
+    # The statement, as it would be written after the name.
+    definition: str
+    # What it is, in words.
+    about: str
+    # What the predictions are of.
+    units: str
+    # A level has no natural null, a difference has 0 and a ratio has 1. The p-values are always against 0.
+    kind: Literal["level", "difference", "ratio"]
+    # Whether the spec asks for it, or it comes with a focus.
+    declared: bool
+    # The test that all its rows are zero, if it has several.
+    joint: Test = Test()
+    adjust: str = "none"
+    smeared: bool = False
+
+    def named(self, name: str) -> dict[str, QuantityResult]:
+        return {row_name(name, label, len(self.rows)): row for label, row in self.rows.items()}
+
+
+def row_name(estimate: str, label: str, rows: int) -> str:
+    """How claims and tables name a row of an estimate."""
+    return estimate if rows == 1 else f"{estimate}[{label}]"
+
+
+@dataclass(frozen=True)
+class ScaleScore:
+    """How well the items of a row_mean or a row_sum agree, in the `n` rows that have them all."""
+
+    alpha: float
+    n: int
+    # Each item's correlation with the sum of the others.
+    items: dict[str, float]
+
+    @property
+    def against_the_rest(self) -> list[str]:
+        return [item for item, correlation in self.items.items() if correlation < 0]
 
 
 @dataclass(frozen=True)
@@ -217,11 +273,11 @@ class FitResult:
     aic_original_scale: float = NAN
     aic_comparable_with: str | None = None
     f_test: Test = Test()
-    against_base: Test | None = None
+    against_base: NestedTest | None = None
     parameters: dict[str, float] = field(default_factory=dict)
     coefficients: dict[str, QuantityResult] = field(default_factory=dict)
     readings: dict[str, str] = field(default_factory=dict)
-    joint_tests: dict[str, Test] = field(default_factory=dict)
+    joint_tests: dict[str, TermTest] = field(default_factory=dict)
     checks: dict[str, CheckResult] = field(default_factory=dict)
     answers: dict[str, Answer] = field(default_factory=dict)
     # For an answer that is unresolved although the fit seems to deal with it, the condition that fails.
@@ -237,11 +293,20 @@ class FitResult:
     term_parts: dict[str, TermParts] = field(default_factory=dict)
     # The parameters that a summary shows.
     headline: list[str] = field(default_factory=list)
+    estimates: dict[str, EstimateResult] = field(default_factory=dict)
+    # For a model, the one that it names as its base.
+    extends: str | None = None
 
     @property
     def quantities(self) -> dict[str, QuantityResult]:
         """Everything that the fit estimates, by the name that claims and tables give it."""
-        return self.coefficients
+        rows = (one.named(name).items() for name, one in self.estimates.items())
+        return self.coefficients | {label: row for own in rows for label, row in own}
+
+    def estimate_of(self, label: str) -> str | None:
+        """The estimate that a quantity is a row of."""
+        name = label if label in self.estimates else label.partition("[")[0]
+        return name if name in self.estimates and label not in self.coefficients else None
 
     @property
     def has_intercept(self) -> bool:
@@ -317,6 +382,7 @@ class Results:
     claims: list[ClaimResult]
     advice: list[Advice] = field(default_factory=list)
     outlook: list[Outlook] = field(default_factory=list)
+    scales: dict[str, ScaleScore] = field(default_factory=dict)
 
     @property
     def succeeded(self) -> bool:

@@ -30,7 +30,9 @@ def append(step: Append, table: Table) -> Reshaped:
     wanted = [name for name in names if name in table.needed and name not in step.makes()]
     table.require_room(step, size, len(wanted))
     columns = {
-        name: stacked(Name(name, at=step.at), {_EARLIER: _own(frame, name), path: _own(other, name)}, np.concatenate)
+        name: stacked(
+            Name(name, at=step.position), {_EARLIER: _own(frame, name), path: _own(other, name)}, np.concatenate
+        )
         for name in wanted
     }
     if step.source:

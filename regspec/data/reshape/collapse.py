@@ -35,7 +35,9 @@ def collapse(step: Collapse, table: Table) -> Reshaped:
         elif name in table.needed:
             where = np.unique(groups[varies])
             example = f"{counted(len(where), 'group')}, such as {naming(where[:1])[0]}"
-            problems.add(f"{Name(name)} is used later, but varies within {example}", step.at, _hint(name, own, step))
+            problems.add(
+                f"{Name(name)} is used later, but varies within {example}", step.position, _hint(name, own, step)
+            )
     problems.raise_any()
     record = Reshaping(label, "collapse", len(frame), len(first), columns=[name.name for name in step.by])
     short = replace(frame, columns=columns, size=len(first), rows=np.arange(len(first)), naming=naming)
@@ -52,7 +54,7 @@ def _with_keys(step: Collapse, label: str, frame: Frame) -> tuple[Frame, tuple[L
             dropped += Cause(label, "missing", name.label).entries(frame, missing)
             frame = frame.take(~missing)
     if not len(frame):
-        raise RegspecError(f"no row has a value of {listed(step.by)}", step.at)
+        raise RegspecError(f"no row has a value of {listed(step.by)}", step.position)
     return frame, dropped
 
 

@@ -57,7 +57,7 @@ def _require_distinct_names(step: Join, shared: list[str], path: str) -> None:
         hint = (
             f"Add suffix = {Text(suffix)}, which renames all of that file's columns, as in {Name(shared[0] + suffix)}. "
         )
-        raise RegspecError(message, step.at, hint + "If it is part of the key, add it to by.")
+        raise RegspecError(message, step.position, hint + "If it is part of the key, add it to by.")
 
 
 def _partners(step: Join, frame: Frame, other: Frame, path: str) -> Indices:

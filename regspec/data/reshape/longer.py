@@ -28,7 +28,7 @@ def longer(step: Longer, table: Table) -> Reshaped:
     for name in (step.values, step.case) if first else (step.values, step.names, step.case):
         if name and name.name in staying:
             raise RegspecError(
-                f"there is already a column {name}", name.at or step.at, "Give the new one another name."
+                f"there is already a column {name}", name.at or step.position, "Give the new one another name."
             )
     names = tuple(dict.fromkeys([*staying, *step.makes()]))
     columns = [column.name for column in step.columns]

@@ -35,7 +35,7 @@ class Table:
         else:
             return
         message = f"this step would make {rows:,} rows of {columns:,} columns, past the limit of {limit}"
-        raise RegspecError(message, step.at, "Leave rows out with keep before it.")
+        raise RegspecError(message, step.position, "Leave rows out with keep before it.")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,91 @@
+"""Which estimates each fit is asked for: those that the spec declares, and the effects that a focus needs."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from regspec.basics.errors import FitError, RegspecError
+from regspec.basics.phrases import suggestion
+from regspec.basics.tree import Call, Expr, Name
+from regspec.language.claims import parts_of
+from regspec.language.formula import Term, label
+from regspec.model.regression import Regression
+from regspec.options.estimates import Estimate
+from regspec.options.functions import columns_in, kind_of
+from regspec.quantities.estimand import Estimand
+from regspec.quantities.inputs import Inputs
+from regspec.quantities.rows import coefficient_in
+
+
+@dataclass(frozen=True)
+class Asked:
+    estimands: tuple[Estimand, ...] = ()
+    # Why the fit has no such estimate, by name.
+    lacking: dict[str, RegspecError] = field(default_factory=dict)
+
+
+def ask(estimates: Mapping[str, Estimate], fit: Inputs, model: Inputs) -> Asked:
+    estimands, lacking = [], dict[str, RegspecError]()
+    for name, options in estimates.items():
+        try:
+            _require_parts(options, fit)
+            estimands.append(Estimand.of(name, options, fit, model))
+        except RegspecError as error:
+            lacking[name] = error
+    return Asked(tuple(estimands), lacking)
+
+
+def _require_parts(options: Estimate, fit: Inputs) -> None:
+    for name in options.set_columns:
+        if name not in fit.all:
+            hint = suggestion(name.name, sorted(one.label for one in fit.all), "predictors")
+            hint += f" To average within its groups, use by = {name}." * (name in options.grid)
+            raise FitError(f"{name} is not among the predictors", name.at, hint)
+    for call in options.calls:
+        if call.function == "coef" and not coefficient_in(call, fit.regression):
+            wanted = ":".join(parts_of(call.arguments[0]))
+            raise FitError(f"there is no coefficient {wanted}", call.at, coefficient_hint(wanted, [fit.regression], []))
+
+
+def coefficient_hint(wanted: str, regressions: list[Regression], estimates: Iterable[str]) -> str:
+    columns = [
+        regression.names[span.start]
+        for regression in regressions
+        for term, span in regression.design.spans.items()
+        if label(term) == wanted
+    ]
+    known = [*(name for regression in regressions for name in regression.reported), *estimates]
+    return f"Name one of its columns, such as {columns[0]}." if columns else suggestion(wanted, known, "coefficients")
+
+
+def effect_of(name: Name) -> tuple[str, Estimate]:
+    call = Call("effect", (name,), at=name.at)
+    return str(call), Estimate(estimate=call)
+
+
+def needing_effects(focus: Iterable[Term], fit: Inputs, model: Regression) -> Iterator[Name]:
+    """The focus variables that no one coefficient of this fit speaks for as it does in the model."""
+    regression = fit.regression
+    for name in dict.fromkeys(filter(None, (_variable(term, fit) for term in focus))):
+        uses = [term for term in regression.terms.terms if name in _made_from(term, fit)]
+        curved = name in _made_from(regression.estimator.predictors(), fit) or any(
+            kind_of(variable) == "basis" for term in uses for variable in term
+        )
+        recoded = any(term not in model.terms.terms for term in uses) or regression.scale.label != model.scale.label
+        if curved or len(uses) > 1 or (uses and (recoded or len(uses[0]) > 1)):
+            yield name
+
+
+def _made_from(variables: Iterable[Expr], fit: Inputs) -> set[Expr]:
+    return fit.made_from(name for variable in variables for name in columns_in(variable))
+
+
+def _variable(term: Term, fit: Inputs) -> Name | None:
+    """The one column that a term is made from. A square stands for its root, where that is in the formula too."""
+    names = {name for variable in term for name in columns_in(variable, grouping=False)}
+    if len(names) != 1:
+        return None
+    with suppress(ValueError):
+        (root,) = (one for one in fit.direct if one in fit.made_from(names) - names)
+        return root
+    return names.pop()

@@ -1,0 +1,67 @@
+"""The test of a model against another that it contains, or that contains it."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import linalg
+
+from regspec.basics.arrays import Floats
+from regspec.inference.plan import Method, Plan, Setting
+from regspec.inference.sandwiches import method_of
+from regspec.inference.wald import ModelBased
+from regspec.model.regression import Regression
+from regspec.numerics.added import chi_squared, f_test
+from regspec.options.models import Model
+from regspec.quantities.coefficients import Contrasts
+from regspec.results import NestedTest, Test
+
+
+def against_model(own: Regression, base: Regression, options: Model, setting: Setting) -> NestedTest | None:
+    """On the rows that both have, under the model's own errors."""
+    common = np.intersect1d(own.frame.rows, base.frame.rows)
+    if len(common) <= max(len(own.names), len(base.names)):
+        return None
+    own, base = (one if (shared := np.isin(one.frame.rows, common)).all() else one.take(shared) for one in (own, base))
+    larger = max(own, base, key=lambda one: one.solution.basis.rank)
+    return against(own, base, method_of(str(options.se), options, larger.frame), setting)
+
+
+def against(own: Regression, base: Regression, method: Method, setting: Setting) -> NestedTest | None:
+    small, large = sorted((own, base), key=lambda one: one.solution.basis.rank)
+    df = large.solution.basis.rank - small.solution.basis.rank
+    classical = isinstance(method, ModelBased)
+    has_test = own.traits.likelihood == "full" and own.only_design and not (classical and own.weight_type == "sampling")
+    if not (has_test and df and _alike(own, base)) or (contrasts := _added(small, large)) is None:
+        return None
+    less, more = large.solution, small.solution
+    test: Test
+    if not classical:
+        test = method.infer(Plan(large, method), setting).joint(Contrasts(contrasts))
+    elif less.known_scale:
+        test = chi_squared(2 * (less.log_likelihood - more.log_likelihood), df)
+    else:
+        test = f_test(more.deviance - less.deviance, df, float(less.scores @ less.scores), less.df_residual)
+    change = own.solution.r_squared - base.solution.r_squared if own.terms.intercept == base.terms.intercept else np.nan
+    return replace(NestedTest(**vars(test)), r_squared_change=change, n=len(own.rows))
+
+
+def _alike(own: Regression, base: Regression) -> bool:
+    """In all but their terms."""
+    return (
+        len(own.rows) == len(base.rows)
+        and own.outcome.same_as(base.outcome)
+        and (own.scale, own.estimator.title(own)) == (base.scale, base.estimator.title(base))
+        and np.array_equal(np.ones(1) if own.w is None else own.w, np.ones(1) if base.w is None else base.w)
+    )
+
+
+def _added(small: Regression, large: Regression) -> Floats | None:
+    """The contrasts of the larger's coefficients that are zero in the smaller. None if it does not contain that."""
+    inner, outer = (one.solution.basis if one.traits.linear else one.factorised(None) for one in (small, large))
+    overlap = outer.q.T @ inner.q
+    if np.sum(overlap**2) < inner.rank - 1e-8:
+        return None
+    contrasts = np.zeros((outer.rank - inner.rank, len(outer.back)))
+    beyond = np.linalg.svd(overlap)[0][:, inner.rank :]
+    contrasts[:, outer.kept] = linalg.solve_triangular(outer.back[outer.kept], beyond, trans="T").T
+    return contrasts

@@ -1,0 +1,84 @@
+"""Tests of whole terms, and the sizes of their effects."""
+
+import math
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+
+from regspec.basics.arrays import Floats
+from regspec.fits.analysis import Fit
+from regspec.language.formula import label
+from regspec.model.regression import Regression
+from regspec.quantities.coefficients import Contrasts
+from regspec.results import NAN, QuantityResult, TermTest, Test
+
+
+def type_two(fit: Fit, coefficients: dict[str, QuantityResult]) -> dict[str, TermTest]:
+    """Each term given all those that do not contain it, by Wald's test with the fit's covariance, as in car::Anova."""
+    regression, tests = fit.fitted.regression, {}
+    design, solution = regression.design, regression.solution
+    columns = {term: [one for one in span if solution.basis.kept[one]] for term, span in design.spans.items()}
+    crossed = [term for term in columns if len(term) > 1]
+    for term, own in columns.items():
+        above = [column for other in crossed if set(term) < set(other) for column in columns[other]]
+        if not own or fit.fitted.unidentified.keys() & set(design.names_of(term)):
+            tests[label(term)] = TermTest()
+            continue
+        if len(own) > 1 or above or len(design.spans[term]) > 1:
+            test = fit.inference.joint(Contrasts(_apart(own, above, fit.inference.root())))
+        else:
+            test = _squared(coefficients[regression.names[own[0]]])
+        share = _partial_eta_squared(own, above, regression) if regression.traits.linear else NAN
+        tests[label(term)] = TermTest(**vars(test), partial_eta_squared=share)
+    return tests
+
+
+def _apart(own: list[int], above: list[int], root: Floats) -> Floats:
+    """A term's coefficients, less what goes with those of the terms above it."""
+    contrasts = np.zeros((len(own), len(root)))
+    contrasts[range(len(own)), own] = 1
+    if above:
+        sizes = np.fmax(np.linalg.norm(root[above], axis=1), 1e-300)
+        contrasts[:, above] = (
+            -np.linalg.lstsq(np.nan_to_num(root[above].T / sizes), np.nan_to_num(root[own].T))[0].T / sizes
+        )
+    return contrasts
+
+
+def _squared(row: QuantityResult) -> Test:
+    """A term of one column has its coefficient's own test."""
+    return Test(row.statistic**2, 1, row.df if math.isfinite(row.df) else NAN, row.p) if row.se > 0 else Test()
+
+
+def _partial_eta_squared(own: list[int], above: list[int], regression: Regression) -> float:
+    """From sums of squares, whatever the fit's errors are."""
+    solution = regression.solution
+    used = [*own, *above]
+    contrasts = _apart(own, above, solution.basis.back)[:, used]
+    loadings, values = contrasts @ solution.basis.back[used], contrasts @ solution.estimates[used]
+    sizes = np.linalg.norm(loadings, axis=1)
+    explained = np.sum(np.linalg.lstsq(loadings / sizes[:, None], values / sizes)[0] ** 2)
+    return float(explained / (explained + solution.deviance))
+
+
+def standardised(regression: Regression, coefficients: dict[str, QuantityResult]) -> dict[str, QuantityResult]:
+    """For least squares, with each slope in SDs of the outcome for one SD of its column. Any weights count."""
+    if not regression.traits.linear:
+        return coefficients
+    basis, y = regression.solution.basis, regression.y
+    if basis.intercept:
+        spreads = np.linalg.norm(basis.r, axis=0)
+    else:
+        matrix = regression.design.matrix()[:, basis.kept]
+        spreads = np.array([_spread(column, regression) for column in matrix.T])
+    units = dict(zip(compress(regression.names, basis.kept), spreads / _spread(y, regression), strict=True))
+    slopes = list(units)[basis.intercept :]
+    return coefficients | {
+        name: replace(coefficients[name], standardised=float(coefficients[name].estimate * units[name]))
+        for name in slopes
+    }
+
+
+def _spread(values: Floats, regression: Regression) -> float:
+    return float(np.linalg.norm(regression.solution.basis.weigh(values - np.average(values, weights=regression.w))))

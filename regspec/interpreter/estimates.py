@@ -1,0 +1,126 @@
+"""A fit's estimates as plain records, and what a reader should know of them."""
+
+from collections.abc import Iterator
+from itertools import compress
+from typing import Literal
+
+import numpy as np
+from scipy import linalg
+
+from regspec.basics.arrays import Mask, combined
+from regspec.basics.phrases import listed, rounded
+from regspec.basics.tree import Call, Chain, Expr, Unary
+from regspec.fits.analysis import Fit
+from regspec.fits.meaning import definition
+from regspec.inference.plan import Inferred
+from regspec.options.estimates import leaves
+from regspec.quantities.estimand import Estimand
+from regspec.results import EstimateResult, Test
+
+
+def record(estimand: Estimand, inferred: Inferred, fit: Fit) -> EstimateResult:
+    return EstimateResult(
+        dict(zip(estimand.row_labels, inferred.rows.values(), strict=True)),
+        definition(estimand.options),
+        _about(estimand),
+        estimand.units.label,
+        _kind(estimand),
+        estimand.declared,
+        _joint(estimand, fit) if len(estimand.rows) > 1 else Test(),
+        estimand.adjustment.method if estimand.adjustment.needed else "none",
+        estimand.units.smeared,
+    )
+
+
+def _joint(estimand: Estimand, fit: Fit) -> Test:
+    """Of the rows that do not follow from others, as most pairs do."""
+    regression = fit.fitted.regression
+    loadings = combined(estimand.linear(regression).jacobian, regression.solution.bread)
+    sizes = np.linalg.norm(loadings, axis=1)
+    if not (sizes > 0).any():
+        return Test()
+    labels = list(compress(estimand.labels, sizes > 0))
+    triangle, order = linalg.qr(loadings[sizes > 0].T / sizes[sizes > 0], mode="r", pivoting=True)
+    chosen = [labels[row] for row in sorted(order[: np.sum(np.abs(np.diag(triangle)) > 1e-7)])]
+    return fit.inference.joint(estimand if len(chosen) == len(estimand.rows) else estimand.only(*chosen))
+
+
+def _kind(estimand: Estimand) -> Literal["level", "difference", "ratio"]:
+    kinds = {_kind_of(item) for item in estimand.options.items}
+    return kinds.pop() if len(kinds) == 1 and not estimand.options.compare else "difference"
+
+
+def _kind_of(node: Expr) -> Literal["level", "difference", "ratio"]:
+    """Zero is a natural null for a sum of effects and coefficients, but not for a mean or a turning point."""
+    match node:
+        case Call("exp") | Chain(("/",), (Call("predicted"), Call("predicted"))):
+            return "ratio"
+        case Call("predicted"):
+            return "level"
+        case Chain(operators, operands) if operators[0] in "*/":
+            divisors = [leaf for sign, one in node.steps if sign == "/" for leaf in leaves(one)]
+            if any(leaf.function in ("coef", "effect") for leaf in divisors):
+                return "level"
+            return "level" if "level" in map(_kind_of, operands) and not divisors else "difference"
+        case Unary(_, operand):
+            return _kind_of(operand)
+    return "difference"
+
+
+def _about(estimand: Estimand) -> str:
+    options, units = estimand.options, estimand.units.label
+    mean = "mean " * (options.scale == "outcome" and np.isnan(estimand.inputs.regression.scale.quantile))
+    mean, averages = f"{mean}{units}", estimand.averages
+    match options.estimate:
+        case Call("effect", (name,), ()) if averages[0].slope:
+            about = f"the change in {mean} per unit of {name.label}"
+        case Call("effect", (name,), ()):
+            contrasts = {row.what for row in estimand.rows}
+            about = f"the difference in {mean} by {name.label}"
+            about += f", {contrasts.pop()}" if len(estimand.rows) == 1 and not options.compare else ""
+        case Call("predicted", (), ()):
+            about = mean
+        case _:
+            about = f"{options.estimate}, {'in' if averages else 'on the scale of'} {units}"
+    about = f"differences in {about}" if options.compare else about
+    about += f", {estimand.rows[0].label}" if len(estimand.rows) == 1 and (options.at or options.by) else ""
+    about += f", where {options.where}" if options.where else ""
+    return about + ", with levels weighted equally" * (options.over == "balanced")
+
+
+def notes(fit: Fit) -> Iterator[str]:
+    asked = fit.fitted.question.asked
+    for name, error in asked.lacking.items():
+        yield f"There is no {name}, as {error.problems[0].message}."
+    for estimand in asked.estimands:
+        yield from _without_numbers(estimand)
+        yield from _beyond_the_data(estimand)
+
+
+def _without_numbers(estimand: Estimand) -> Iterator[str]:
+    units, linear = estimand.units, estimand.linear(estimand.inputs.regression)
+
+    def some(rows: Mask) -> str:
+        return estimand.name if rows.all() else listed(compress(estimand.labels, rows), most=3)
+
+    if (undefined := estimand.undefined).any():
+        why = "this fit's rows or terms do not reach those values, or the arithmetic has none"
+        if units.inverse and not np.isfinite(units.mean(units.predictor)).all():
+            why = f"{units.regression.outcome.label} implies no finite mean of {units.label}"
+        yield f"There is no number for {some(undefined)}, as {why}."
+    if (unidentified := estimand.unidentified & ~undefined).any():
+        yield f"The data cannot identify {some(unidentified)}, which needs an empty cell or a term with no estimate."
+    if (fixed := ~linear.jacobian.any(axis=1) & ~np.isnan(linear.values)).any():
+        yield f"The formula alone fixes {some(fixed)}, so the data cannot test it."
+
+
+def _beyond_the_data(estimand: Estimand) -> Iterator[str]:
+    inputs = estimand.inputs
+    values = dict.fromkeys(value for average in estimand.averages for value in average.values)
+    for name in dict.fromkeys(value.name for value in values):
+        own = inputs.regression.pick(inputs.column(name).values)
+        low, high = float(np.nanmin(own)), float(np.nanmax(own))
+        beyond = [value.label for value in values if value.name == name and not low <= value.number <= high]
+        if beyond and not inputs.column(name).categorical:
+            ends = (inputs.number(name, end, rounded(end)).label for end in (low, high))
+            yield f"{estimand.name} sets {name} to {listed(beyond)}, beyond its range of {' to '.join(ends)}."

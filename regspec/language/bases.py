@@ -1,0 +1,56 @@
+"""A model that is built on another."""
+
+from dataclasses import replace
+from typing import Any
+
+from regspec.basics.errors import Problems
+from regspec.basics.tree import DOT, Chain, Expr, substituted
+from regspec.language.chains import check_links, in_order, settle_model
+from regspec.options.models import CLUSTERED, Model
+
+# Giving one of these puts aside what the base said of the others.
+_OUTDATES = {
+    "family": ("link", "event", "observed"),
+    "cluster": ("order", "lags"),
+    "order": ("se", "cluster"),
+}
+
+
+def settle_models(models: dict[str, Model], problems: Problems) -> dict[str, Model]:
+    """Each with what it takes from its base, and then its defaults."""
+    parents = {name: model.base for name, model in models.items()}
+    check_links(parents, dict(models), "base", "model", problems)
+    whole, settled = dict[str, Model](), dict(models)
+    for name in in_order(parents):
+        model = models[name]
+        whole[name] = _built_on(model, whole[model.base]) if model.base else model
+        with problems.gathering():
+            whole[name].validate_whole()
+            settled[name] = settle_model(whole[name])
+    return settled
+
+
+def _built_on(model: Model, base: Model) -> Model:
+    taken: dict[str, Any] = {name: getattr(base, name) for name in Model.options() if name not in model.places}
+    for name, outdated in _OUTDATES.items():
+        if name in model.places and getattr(model, name) != getattr(base, name):
+            taken = {option: value for option, value in taken.items() if option not in outdated}
+    if model.cluster and base.se not in CLUSTERED:
+        taken.pop("se", None)
+    for name in ("cluster",) * (model.se not in (None, *CLUSTERED)) + ("order", "lags") * (
+        model.se not in (None, "HAC")
+    ):
+        taken.pop(name, None)
+    sides = tuple(map(_updated, model.formula.operands, base.formula.operands))
+    return replace(model, formula=replace(model.formula, operands=sides), **taken)
+
+
+def _updated(new: Expr, old: Expr) -> Expr:
+    """In the shape that the parser gives to the same formula written in full."""
+    whole = substituted(new, DOT, old)
+    if isinstance(whole, Chain) and isinstance(first := whole.operands[0], Chain):
+        flat = first.precedence == whole.precedence and whole.operators[0] != "^"
+        return (
+            Chain(first.operators + whole.operators, first.operands + whole.operands[1:], at=new.at) if flat else whole
+        )
+    return whole

@@ -1,0 +1,119 @@
+"""The mean prediction, or the mean slope, over some rows with some columns set."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from regspec.basics import limits
+from regspec.basics.arrays import Floats, Indices, Mask, blocks
+from regspec.basics.errors import RegspecError
+from regspec.basics.tree import Expr, Name
+from regspec.data.column import Column
+from regspec.data.evaluate import Scope
+from regspec.model.units import Units
+from regspec.numerics.arithmetic import Dual
+from regspec.quantities.inputs import Inputs, Value
+
+# Of a column's SD, for a central difference.
+STEP = 1e-4
+_CELLS = 1 << 20
+
+
+@dataclass(frozen=True)
+class Group:
+    """The rows to average over."""
+
+    by: tuple[Value, ...] = ()
+    # Of the model's rows. None for all.
+    members: Mask | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True)
+class Average(Expr):
+    group: Group
+    values: tuple[Value, ...]
+    balanced: bool
+    # The column along which it is a slope, and that column's SD.
+    slope: Name | None = None
+    sd: float = 0.0
+
+    def linear(self, inputs: Inputs, units: Units) -> Dual:
+        """Its derivative is by each coefficient, and is followed by the smear's remainder."""
+        regression, smear = inputs.regression, units.smear
+        beta = np.nan_to_num(regression.solution.estimates)
+        at_points, gradient, steepness = np.zeros(len(smear.points) if smear else 1), np.zeros(len(beta)), 0.0
+        for scope, weights in self._scopes(inputs, len(beta)):
+            predictor, columns = regression.estimator.tangent(regression, beta, scope)
+            slopes = np.zeros(len(weights))
+            for point, (share, value, slope) in enumerate(units.at_points(predictor)):
+                at_points[point] += weights @ value
+                slopes += share * slope
+            gradient += (weights * slopes) @ columns
+            steepness += float(weights @ slopes)
+        if smear is None:
+            return at_points[0], gradient
+        return np.asarray(smear.shares @ at_points), np.r_[gradient, smear.remainder(at_points, steepness)]
+
+    def drawn(self, inputs: Inputs, units: Units, draws: Floats) -> Floats:
+        regression, total = inputs.regression, np.zeros(len(draws))
+        for scope, weights in self._scopes(inputs, max(draws.shape)):
+            total += units.mean(regression.estimator.predict(regression, draws, scope)) @ weights
+        return total
+
+    def require_possible(self, inputs: Inputs) -> None:
+        next(self._scopes(inputs, _CELLS))
+
+    def population(self, inputs: Inputs) -> tuple[Indices, Floats, dict[Expr, Column]]:
+        """The rows, their shares, and the columns that a balanced average gives them."""
+        rows, shares = inputs.regression.rows, inputs.regression.shares
+        if (members := self.group.members) is not None:
+            rows, shares = rows[members[rows]], shares[members[rows]]
+        if not len(rows):
+            return inputs.regression.rows[:1], np.full(1, np.nan), {}
+        if not self.balanced:
+            return rows, shares / shares.sum(), {}
+        axes = [_balanced(name, inputs, rows, shares) for name in self._free(inputs)]
+        if (size := math.prod(map(len, axes))) > limits.BALANCED_CELLS:
+            message = f"a balanced average of {size:,} cells is past the limit of {limits.BALANCED_CELLS:,}"
+            raise RegspecError(message, self.at, "Average over the rows.")
+        places = np.indices([*map(len, axes)]).reshape(len(axes), size)
+        columns: dict[Expr, Column] = {
+            axis[0].name: replace(axis[0].repeated(size), values=np.array([one.number for one in axis])[place])
+            for axis, place in zip(axes, places, strict=True)
+        }
+        return np.full(size, rows[0]), np.full(size, 1 / size), columns
+
+    def _free(self, inputs: Inputs) -> list[Name]:
+        """The formula's columns that are not set. One that follows from others gives way to its own inputs."""
+        fixed = {value.name for value in self.values}
+        roots = {*inputs.direct, *fixed, *filter(None, [self.slope])}
+        follow = [name for name in inputs.direct if name not in fixed and inputs.made_from([name]) & roots != {name}]
+        free = set[Expr](roots).difference(follow)
+        raw = {name for name in inputs.made_from(follow) - inputs.made_from(free) if inputs.made_from([name]) == {name}}
+        return sorted((name for name in (free | raw) - fixed if isinstance(name, Name)), key=str)
+
+    def _scopes(self, inputs: Inputs, width: int) -> Iterator[tuple[Scope, Floats]]:
+        """Blocks of rows, with their weights. A slope is a weighted difference of two predictions."""
+        rows, shares, balanced = self.population(inputs)
+        for block in blocks(len(rows), width, _CELLS):
+            settings = {name: column.take(np.arange(block.start, block.stop)) for name, column in balanced.items()}
+            settings |= {value.name: value.repeated(len(rows[block])) for value in self.values}
+            if self.slope is None:
+                yield inputs.scope(rows[block], settings), shares[block]
+                continue
+            column = settings.get(self.slope) or inputs.regression.frame.take(rows[block]).column(self.slope)
+            # A step must not take a small number past zero, where its log has no value.
+            x = column.values
+            step = STEP * np.where(x > 1e-6 * self.sd, np.minimum(x, self.sd), self.sd if x.min() <= 0 else x)
+            for sign in (1, -1):
+                moved = replace(column, values=x + sign * step, single=False)
+                yield inputs.scope(rows[block], settings | {self.slope: moved}), sign * shares[block] / (2 * step)
+
+
+def _balanced(name: Name, inputs: Inputs, rows: Indices, shares: Floats) -> list[Value]:
+    """As in emmeans, a number that has only two values counts as a factor."""
+    if inputs.is_discrete(name) or len(np.unique(inputs.column(name).values)) == 2:
+        return inputs.levels(name, rows)
+    return [inputs.number(name, inputs.moments(name, rows, shares)[0])]

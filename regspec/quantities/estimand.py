@@ -1,0 +1,148 @@
+"""An `estimate` statement as a quantity of one fit."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from regspec.basics.arrays import Floats, Mask
+from regspec.basics.lazy import cached
+from regspec.basics.tree import Expr
+from regspec.data.evaluate import Scope
+from regspec.model.regression import Regression
+from regspec.model.units import Units
+from regspec.numerics.arithmetic import ZERO, Dual, worked_out
+from regspec.numerics.basis import factorise
+from regspec.numerics.multiplicity import Adjustment
+from regspec.options.estimates import Estimate
+from regspec.quantities import Linear, Quantity
+from regspec.quantities.averages import Average
+from regspec.quantities.inputs import Inputs
+from regspec.quantities.rows import Coefficient, Row, compared, rows_of
+from regspec.results import row_name
+
+
+@dataclass(frozen=True)
+class Estimand(Quantity):
+    name: str
+    options: Estimate
+    rows: list[Row]
+    # How many there were before they were compared.
+    uncompared: int
+    inputs: Inputs
+    # The model that the fit is built on.
+    model: Regression
+
+    @staticmethod
+    def of(name: str, options: Estimate, fit: Inputs, model: Inputs) -> "Estimand":
+        for column in options.set_columns:
+            fit.require_settable(column)
+        rows = rows_of(options, fit, model)
+        estimand = Estimand(name, options, compared(rows, options), len(rows), fit, model.regression)
+        for average in estimand.averages[:1]:  # raises now if the columns cannot be set
+            average.require_possible(fit)
+        return estimand
+
+    @property
+    def declared(self) -> bool:
+        """Otherwise it comes unasked, with a focus or a claim."""
+        return self.options.position is not None
+
+    @cached
+    def row_labels(self) -> list[str]:
+        return [row.label or self.name for row in self.rows]
+
+    @property
+    def labels(self) -> list[str]:
+        return [row_name(self.name, label, len(self.rows)) for label in self.row_labels]
+
+    @property
+    def adjustment(self) -> Adjustment:
+        method = self.options.adjust or ("tukey" if self.options.compare == "pairs" else "none")
+        return Adjustment(method, self.uncompared if method == "tukey" else len(self.rows))
+
+    @cached
+    def _atoms(self) -> list[Expr]:
+        nodes = (node for row in self.rows for node in row.expression.walk())
+        return list(dict.fromkeys(node for node in nodes if isinstance(node, Average | Coefficient)))
+
+    @property
+    def averages(self) -> list[Average]:
+        return [atom for atom in self._atoms if isinstance(atom, Average)]
+
+    @property
+    def coefficients(self) -> list[str]:
+        return [atom.name for atom in self._atoms if isinstance(atom, Coefficient)]
+
+    @cached
+    def units(self) -> Units:
+        regression = self.inputs.regression
+        if self.options.scale == "link" or not self.averages:
+            return Units.of_predictor(regression)
+        return Units.of_outcome(regression, self.model.outcome, self.inputs.sample.definitions)
+
+    def _in(self, regression: Regression) -> "Estimand":
+        """The same rows, averaged over those of another regression."""
+        same = regression is self.inputs.regression
+        return self if same else replace(self, inputs=Inputs(self.inputs.sample, regression))
+
+    def linear(self, regression: Regression) -> Linear:
+        return self._in(regression)._linear
+
+    @cached
+    def _at_estimates(self) -> dict[Expr, Dual]:
+        regression, smear = self.inputs.regression, self.units.smear
+        beta, names = np.nan_to_num(regression.solution.estimates), np.array(regression.names)
+        known: dict[Expr, Dual] = {average: average.linear(self.inputs, self.units) for average in self.averages}
+        for name in self.coefficients:
+            gradient = np.r_[names == name, np.zeros(len(smear.points) if smear else 0)]
+            known[Coefficient(name)] = beta @ gradient[: len(beta)] if gradient.any() else np.nan * ZERO, gradient
+        return known
+
+    @cached
+    def _worked_out(self) -> tuple[Floats, Floats]:
+        values, derivatives = zip(*(worked_out(row.expression, self._at_estimates) for row in self.rows), strict=True)
+        return np.array(values, float), np.array(derivatives)
+
+    @property
+    def undefined(self) -> Mask:
+        """The rows whose arithmetic has no value."""
+        values, derivatives = self._worked_out
+        return np.asarray(~np.isfinite(values + derivatives.sum(axis=1)))
+
+    @cached
+    def unidentified(self) -> Mask:
+        """The rows that would change with the choice of which columns to leave out, as in an empty cell."""
+        regression, lost = self.inputs.regression, np.zeros(len(self.rows), bool)
+        if not (regression.solution.basis.aliased and regression.estimator.has_columns):
+            return lost
+        matrix = regression.pick(regression.estimator.columns(regression, Scope(regression.frame)))
+        basis, jacobian = factorise(matrix.copy(), None, regression.terms.intercept), self._worked_out[1]
+        for column, others in basis.aliased.items():
+            parts = jacobian[:, others] * (basis.back[others] @ (matrix[:, column] @ basis.q))
+            own = jacobian[:, column]
+            lost |= np.abs(own - parts.sum(axis=1)) > 1e-6 * (np.abs(own) + np.abs(parts).sum(axis=1))
+        return lost
+
+    @cached
+    def _linear(self) -> Linear:
+        (values, derivatives), kept = self._worked_out, self.inputs.regression.solution.basis.kept
+        known = ~(self.undefined | self.unidentified)
+        jacobian = np.where(known[:, None] & kept, derivatives[:, : len(kept)], 0)
+        # What no coefficient moves is a difference that the model rules out, and all that is left of it is rounding.
+        values = np.where(known, np.where(jacobian.any(axis=1), values, np.round(values, 8)), np.nan)
+        return Linear(values, jacobian, self.units.smear, derivatives[:, len(kept) :])
+
+    def values(self, regression: Regression, draws: Floats) -> Floats:
+        own = self._in(regression)
+        draws = np.where(regression.solution.basis.kept, draws, 0)
+        known: dict[Expr, Dual] = {atom: (own._drawn(atom, draws), ZERO) for atom in self._atoms}
+        values = np.column_stack([worked_out(row.expression, known)[0] for row in self.rows])
+        return np.where(np.isnan(own._linear.values), np.nan, values)
+
+    def _drawn(self, atom: Expr, draws: Floats) -> Floats:
+        regression = self.inputs.regression
+        if isinstance(atom, Average) and not (self.units.straight and regression.estimator.has_columns):
+            return atom.drawn(self.inputs, self.units, draws)
+        value, gradient = self._at_estimates[atom]
+        used = np.flatnonzero(gradient)
+        return value + (draws[:, used] - np.nan_to_num(regression.solution.estimates[used])) @ gradient[used]

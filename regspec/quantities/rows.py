@@ -1,0 +1,190 @@
+"""From an `estimate` statement to its rows, each some arithmetic of averages and coefficients."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+from regspec.basics import limits
+from regspec.basics.errors import FitError, RegspecError
+from regspec.basics.tree import Call, Expr, Name, Number, Text, binary, substituted
+from regspec.data.evaluate import evaluate
+from regspec.language.claims import parts_of
+from regspec.language.expressions import expression
+from regspec.language.nodes import Scalar
+from regspec.model.regression import Regression
+from regspec.options.estimates import Estimate, leaves
+from regspec.options.functions import columns_in
+from regspec.quantities.averages import Average, Group
+from regspec.quantities.inputs import Inputs, Value
+
+
+@dataclass(frozen=True)
+class Coefficient(Expr):
+    name: str
+
+
+@dataclass(frozen=True)
+class Row:
+    expression: Expr
+    # What tells it from the others: an item of a list or a contrast of levels, and the values of `by` and `at`.
+    what: str = ""
+    values: tuple[Value, ...] = ()
+
+    @property
+    def label(self) -> str:
+        return ", ".join(filter(None, [self.what, *(f"{value.name.label} = {value.label}" for value in self.values)]))
+
+
+def coefficient_in(call: Call, regression: Regression) -> str | None:
+    """The one that coef() names. b:a is a:b."""
+    parts = parts_of(call.arguments[0])
+    in_order = {frozenset(own): own for own in regression.design.parts}
+    name = ":".join(in_order.get(frozenset(parts), parts))
+    return name if name in regression.reported else None
+
+
+def rows_of(options: Estimate, fit: Inputs, model: Inputs) -> list[Row]:
+    """Before any are compared. Levels, values and groups are the model's, whichever fit is asked."""
+    axes = [_axis(name, texts, model) for name, texts in options.grid.items()]
+    groups, rows = _groups(options, model), list[Row]()
+    require_size(len(groups) * math.prod(map(len, axes)), options)
+    for group, at in product(groups, product(*axes)):
+        for item in options.items:
+            for contrast, whole in _Filling(options, fit, model, group, at).variants(item):
+                what = ", ".join(filter(None, [str(item) if len(options.items) > 1 else "", contrast]))
+                rows.append(Row(whole, what, (*group.by, *at)))
+        require_size(len(rows), options)
+    return rows
+
+
+def require_size(count: int, options: Estimate) -> None:
+    if count > limits.ESTIMATE_ROWS:
+        message = f"an estimate of {count:,} rows is past the limit of {limits.ESTIMATE_ROWS:,}"
+        raise RegspecError(message, options.position, "Give fewer values, or leave a column out of at or by.")
+
+
+def compared(rows: list[Row], options: Estimate) -> list[Row]:
+    if not options.compare:
+        return rows
+    if len(rows) < 2:
+        raise options.refuse("compare", "there is only one row, so nothing to compare", "Add at or by.")
+    require_size(math.comb(len(rows), 2) * (options.compare == "pairs"), options)
+    pairs = [(later, earlier) for later in range(len(rows)) for earlier in range(later)]
+    return [_less(rows[later], rows[earlier]) for later, earlier in pairs if options.compare == "pairs" or not earlier]
+
+
+def _less(later: Row, earlier: Row) -> Row:
+    """What the two share is said once."""
+    shared, same = tuple(value for value in later.values if value in earlier.values), later.what == earlier.what
+    own = [
+        Row(row.expression, row.what * (not same), tuple(v for v in row.values if v not in shared))
+        for row in (later, earlier)
+    ]
+    what = f"({own[0].label}) − ({own[1].label})"
+    if same and len(own[0].values) == 1:
+        what = f"{own[0].values[0].name.label} {own[0].values[0].label} − {own[1].values[0].label}"
+    what = f"{later.what}; {what}" if same and later.what else what
+    return Row(binary(later.expression, "-", earlier.expression), what, shared)
+
+
+def _axis(name: Name, texts: tuple[str, ...], model: Inputs) -> list[Value]:
+    values = [model.named(name, _given(name, text, model)) for text in texts] or model.usual(name)
+    if len({value.label for value in values}) < len(values):
+        raise RegspecError(f"a value of {name} is given twice", name.at)
+    return values
+
+
+def _given(name: Name, text: str, model: Inputs) -> Expr:
+    """An option's value is text until its column is known."""
+    if model.column(name).categorical or model.column(name).kind == "date" or not name.at:
+        return Text(text, at=name.at)
+    try:
+        given = expression(Scalar(text, name.at))
+    except RegspecError:
+        return Text(text, at=name.at)
+    if other := [one for one in columns_in(given) if one not in (name, given)]:
+        hint = f"For a summary of another column, write predicted({name} = {given})."
+        raise RegspecError(f"the values of {name} cannot use {other[0]}", name.at, hint)
+    return given
+
+
+def _groups(options: Estimate, model: Inputs) -> list[Group]:
+    frame, chosen = model.regression.frame, None
+    if options.where:
+        frame.require_finite(column := evaluate(options.where, frame))
+        if not (chosen := column.truth(options.where) == 1).any():
+            raise FitError(f"no row of the model has {options.where}", options.where.at)
+    groups = [Group((), chosen)]
+    for name in options.by:
+        levels, values = model.levels(name), model.column(name).values
+        require_size(len(levels), options)
+        groups = [
+            Group((*group.by, level), members)
+            for group in groups
+            for level in levels
+            if (members := (values == level.number) & (True if group.members is None else group.members)).any()
+        ]
+        require_size(len(groups), options)
+    return groups
+
+
+@dataclass(frozen=True)
+class _Filling:
+    """Puts averages in the place of calls, for one cell of the grid."""
+
+    options: Estimate
+    fit: Inputs
+    model: Inputs
+    group: Group
+    at: tuple[Value, ...]
+
+    def variants(self, item: Expr) -> Iterator[tuple[str, Expr]]:
+        """One for each contrast, if the item has the effect of a factor."""
+        filled = {call: self._filled(call) for call in leaves(item)}
+        several = [call for call, variants in filled.items() if len(variants) > 1]
+        if len({tuple(filled[call]) for call in several}) > 1:
+            message = f"{several[0]} and {several[1]} each have several rows, which do not match"
+            raise RegspecError(message, item.at, "Make two estimates, or use predicted() with the levels.")
+        for contrast in filled[several[0] if several else next(iter(filled))]:
+            whole = item
+            for call, variants in filled.items():
+                whole = substituted(whole, call, variants.get(contrast) or next(iter(variants.values())))
+            yield contrast if several or len(filled) == 1 else "", whole
+
+    def _filled(self, call: Call) -> dict[str, Expr]:
+        if call.function == "coef":
+            return {"": Coefficient(str(coefficient_in(call, self.fit.regression)))}
+        if call.function not in ("predicted", "effect"):
+            return {"": Number(float(self.model.summarised([call])[call][0]))}
+        values = (*self.at, *(self.model.named(Name(key, at=given.at), given) for key, given in call.keywords))
+        if call.function == "predicted":
+            return {"": self._average(values)}
+        (name,) = call.arguments
+        assert isinstance(name, Name)
+        if not (self.model.is_discrete(name) or self.fit.is_discrete(name)):
+            return {"": self._slope(name, values)}
+        if any(value.name == name for value in values):
+            raise RegspecError(f"{call} compares the levels of {name}, so it cannot also be set", call.at)
+        reference, *others = self.model.levels(name)
+        if not others:
+            raise FitError(f"{name} is always {reference.label} in the model's rows", name.at)
+        first = self._average((*values, reference))
+        return {
+            f"{level.label} − {reference.label}": binary(self._average((*values, level)), "-", first)
+            for level in others
+        }
+
+    def _average(self, values: tuple[Value, ...], slope: Name | None = None, sd: float = 0) -> Average:
+        return Average(self.group, values, self.options.over == "balanced", slope, sd, at=self.options.place("over"))
+
+    def _slope(self, name: Name, values: tuple[Value, ...]) -> Average:
+        for variable, column in self.fit.regression.variables.items():
+            in_terms = variable in self.fit.regression.terms.variables
+            if in_terms and column.categorical and name in self.fit.made_from(columns_in(variable)):
+                hint = f"Compare two values, as in predicted({name} = 1) - predicted({name} = 0)."
+                raise FitError(f"{name} enters by the steps of {variable}, so it has no slope", name.at, hint)
+        regression = self.model.regression
+        if not (sd := self.model.moments(name, regression.rows, regression.shares)[1]):
+            raise FitError(f"{name} is constant in the model's rows", name.at)
+        return self._average(values, name, sd)
