@@ -71,6 +71,18 @@ class GamEstimator(Estimator):
         return np.hstack([regression.design.at(rows), *splines]) @ beta
 
     def in_r(self, regression: Regression, r: RWriter) -> RCall:
-        counts = self._knot_counts(regression)
-        smooths = "".join(f' + s({r.number(name)}, bs = "cr", k = {count})' for name, count in counts.items())
-        return RCall(f"mgcv::gam({r.outcome} ~ {r.terms}{smooths}, {r.arguments})", "vcov({})")
+        smooths = [
+            f's({r.column(name)}, bs = "cr", k = {count})' for name, count in self._knot_counts(regression).items()
+        ]
+        m, parts = r.fit, f'fitted({r.fit}), resid({r.fit}, "response"), {r.weights}'
+        side = " + ".join([r.terms, *smooths])
+        return RCall(
+            call=f"mgcv::gam({r.outcome} ~ {side}, {r.arguments}, fit = FALSE) |> lowest_gcv()",
+            estimates=f"head(coef({m}), {m}$nsdf)",
+            covariance=f"vcov({m})",
+            df=f"df.residual({m})",
+            linearised=f"linearised(model.matrix({m}), {parts}, inverse = vcov({m}) / {m}$sig2)",
+            sandwiches=(),
+            case_measures=False,
+            searches=True,
+        )

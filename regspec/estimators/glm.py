@@ -12,7 +12,7 @@ from regspec.basics.tree import Expr
 from regspec.data.column import Column
 from regspec.data.evaluate import Scope, evaluate, numbers
 from regspec.model.estimator import Estimator, Refits, Scale
-from regspec.model.r_call import RCall, RWriter
+from regspec.model.r_call import EVERY_SANDWICH, RCall, RWriter
 from regspec.model.regression import Regression, Revise
 from regspec.numerics import batch, glm
 from regspec.numerics.likelihood import Likelihood, SeparationError, link_named
@@ -79,16 +79,46 @@ class GlmEstimator(Estimator):
         return mean
 
     def in_r(self, regression: Regression, r: RWriter) -> RCall:
-        side = r.terms + (f" + offset({r.number(self.offset[0])})" if self.offset else "")
+        m, side = r.fit, r.terms + (f" + offset({r.column(self.offset[0])})" if self.offset else "")
+        arguments, weights = r.arguments, r.weights
+        if regression.weight_type == "sampling":  # their total says nothing about the dispersion
+            arguments, weights = "data = d, weights = .weight / mean(.weight)", f"{weights} / mean({weights})"
         if self.family == "exponential":
-            times = f"survival::Surv({r.outcome}{f', {r.number(self.observed[0])}' if self.observed else ''})"
-            call = f'survival::survreg({times} ~ {side}, {r.arguments}, dist = "exponential")'
-        elif self.family == "negative_binomial":
-            call = f"MASS::glm.nb({r.outcome} ~ {side}, {r.arguments}, link = {self.link})"
+            events = f", {r.column(self.observed[0])}" if self.observed else ""
+            formula = f"survival::Surv({r.outcome}{events}) ~ {side}"
+            control = "rel.tolerance = 1e-12, maxiter = 100"
+            return RCall(
+                call=f'survival::survreg({formula}, {arguments}, dist = "exponential", {control})',
+                estimates=f"coef({m})",
+                covariance=f"vcov({m})",
+                df="Inf",
+                linearised=f"linearised_times({m}, {weights})",
+                sandwiches=(),
+                case_measures=False,
+                searches=False,
+            )
+        has_theta, has_dispersion = self.family == "negative_binomial", self.family in ("gamma", "quasipoisson")
+        # These links can take a mean out of its range, and R then needs a start that is within it.
+        bounded = self.link in ("identity", "sqrt", "inverse") or (self.family, self.link) == ("binomial", "log")
+        options = [arguments, *([f"start = {r.start}"] if bounded else []), "epsilon = 1e-14, maxit = 200"]
+        if has_theta:
+            call = f"MASS::glm.nb({r.outcome} ~ {side}, {', '.join(options)}, link = {self.link})"
         else:
             family = f'{"Gamma" if self.family == "gamma" else self.family}("{self.link}")'
-            call = f"glm({r.outcome} ~ {side}, {family}, {r.arguments}, epsilon = 1e-12, maxit = 100)"
-        return RCall(call, "vcov({})")
+            call = f"glm({r.outcome} ~ {side}, {family}, {', '.join(options)})"
+        return RCall(
+            call=call,
+            estimates=f"coef({m})",
+            covariance=f"vcov({m})",
+            df=f"df.residual({m})" if has_dispersion else "Inf",
+            linearised=f"linearised_glm({m}, known_scale = {'NULL' if has_dispersion else 1})",
+            # regspec's CR2 adjusts the Pearson residuals, and clubSandwich's the raw ones.
+            sandwiches=tuple(kind for kind in EVERY_SANDWICH if kind != "CR2"),
+            case_measures=not has_theta,
+            # Fisher scoring can circle without end unless the link is the family's own.
+            searches=(self.family, self.link)
+            not in (("binomial", "logit"), ("poisson", "log"), ("quasipoisson", "log")),
+        )
 
     def describe(self, regression: Regression) -> str:
         offset = f" + offset({self.offset[0]})" if self.offset else ""

@@ -6,7 +6,6 @@ import numpy as np
 
 from regspec.basics.arrays import Floats, Indices
 from regspec.basics.errors import FitError
-from regspec.basics.phrases import exact
 from regspec.basics.tree import Expr
 from regspec.data.column import Column
 from regspec.data.evaluate import Scope, grouping, order_column
@@ -69,8 +68,20 @@ class GlsEstimator(Estimator):
         return regression.design.at(rows) @ beta
 
     def in_r(self, regression: Regression, r: RWriter) -> RCall:
-        gaps = self._gaps(regression)[1]
-        time = f"round(as.numeric({r.value(self.order[0])}) / {exact(gaps[gaps > 0].min())})"
-        form = time + (f" | {r.value(self.cluster[0])}" if self.cluster else "")
-        call = f"nlme::gls({r.outcome} ~ {r.terms}, {r.arguments}, correlation = nlme::corAR1(form = ~ {form}))"
-        return RCall(call, "vcov({})")
+        m, time = r.fit, f"as.numeric({r.variable(self.order[0])})"
+        series = r.variable(self.cluster[0]) if self.cluster else None
+        steps = f"steps({time}, {series})" if series else f"steps({time})"
+        form, rho = f".step | {series}" if series else ".step", regression.solution.parameters["rho"]
+        options = [f"data = transform(d, .step = {steps})", f"correlation = nlme::corAR1({rho:.6g}, ~ {form})"]
+        options += [] if regression.weights is None else ["weights = ~ I(1 / .weight)"]
+        design = f"model.matrix(~ {r.terms}, {r.rows})"
+        return RCall(
+            call=f"nlme::gls({r.outcome} ~ {r.terms}, {', '.join(options)})",
+            estimates=f"coef({m})",
+            covariance=f"vcov({m})",
+            df=None,
+            linearised=f"linearised_ar1({m}, {design}, {r.weights}, with({r.rows}, {steps}))",
+            sandwiches=(),
+            case_measures=False,
+            searches=True,
+        )

@@ -6,7 +6,7 @@ from functools import partial
 from regspec.basics.arrays import Floats
 from regspec.data.evaluate import Scope
 from regspec.model.estimator import Estimator, Refits, Scale
-from regspec.model.r_call import RCall, RWriter
+from regspec.model.r_call import EVERY_SANDWICH, RCall, RWriter
 from regspec.model.regression import Regression, Revise
 from regspec.numerics import batch
 from regspec.numerics.solution import Solution
@@ -38,7 +38,17 @@ class LeastSquares(Estimator):
         return regression.design.at(rows) @ beta
 
     def in_r(self, regression: Regression, r: RWriter) -> RCall:
-        return RCall(f"lm({r.outcome} ~ {r.terms}, {r.arguments})", "vcov({})")
+        m = r.fit
+        return RCall(
+            call=f"lm({r.outcome} ~ {r.terms}, {r.arguments})",
+            estimates=f"coef({m})",
+            covariance=f"vcov({m})",
+            df=f"df.residual({m})",
+            linearised=f"linearised(model.matrix({m}), fitted({m}), resid({m}), {r.weights})",
+            sandwiches=EVERY_SANDWICH,
+            case_measures=True,
+            searches=False,
+        )
 
     def refits(self, regression: Regression) -> Refits:
         if regression.spread is None:

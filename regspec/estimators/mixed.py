@@ -48,8 +48,24 @@ class MixedEstimator(Estimator):
         return regression.design.at(rows) @ beta
 
     def in_r(self, regression: Regression, r: RWriter) -> RCall:
-        varying = f"({' + '.join(['1', *map(r.term, self.slopes)])} | {r.value(self.group)})"
-        return RCall(f"lme4::lmer({r.outcome} ~ {r.terms} + {varying}, {r.arguments})", "vcov({})")
+        m, varying = r.fit, f"({' + '.join(['1', *map(r.column, self.slopes)])} | {r.groups(self.group)})"
+        control = 'control = lme4::lmerControl("bobyqa", optCtrl = list(rhoend = 1e-9))'
+        if len(self.slopes) == 1:  # from its usual start, lmer can stall where the intercept's variance is zero
+            fitted, label = regression.solution.parameters, next(iter(self.slopes)).label
+            slope, rho = fitted[f"slope_sd[{label}]"], np.nan_to_num(fitted[f"correlation[{label}]"]).clip(-1, 1)
+            theta = np.array([fitted["group_sd"], slope * rho, slope * np.sqrt(1 - rho**2)]) / regression.solution.sigma
+            control += f", start = c({', '.join(f'{value:.4g}' for value in theta)})"
+        parts = f"model.matrix({m}), fitted({m}), resid({m}), {r.weights}"
+        return RCall(
+            call=f"lme4::lmer({r.outcome} ~ {r.terms} + {varying}, {r.arguments}, {control})",
+            estimates=f"lme4::fixef({m})",
+            covariance=f"vcov({m})",
+            df=None,
+            linearised=f"linearised({parts}, bread = as.matrix(vcov({m})) / sigma({m})^2)",
+            sandwiches=(),
+            case_measures=False,
+            searches=True,
+        )
 
     def solve(self, regression: Regression) -> Solution:
         rows = regression.rows

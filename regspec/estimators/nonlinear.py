@@ -8,7 +8,6 @@ import numpy as np
 
 from regspec.basics.arrays import Floats
 from regspec.basics.errors import FitError
-from regspec.basics.phrases import exact
 from regspec.basics.tree import Expr, Name
 from regspec.data.column import Column
 from regspec.data.evaluate import Scope, evaluate
@@ -74,6 +73,17 @@ class NonlinearEstimator(Estimator):
         return replace(rows, bound={**rows.bound, **parameters}).evaluate(self.formula).numbers(self.formula)
 
     def in_r(self, regression: Regression, r: RWriter) -> RCall:
-        start = ", ".join(f"{r.name(name)} = {exact(value)}" for name, value in self.start.items())
-        formula = f"{r.outcome} ~ {r.number(self.formula, tuple(self.start))}"
-        return RCall(f"nls({formula}, {r.arguments}, start = list({start}))", "vcov({})")
+        m, formula = r.fit, f"{r.outcome} ~ {r.number(self.formula, tuple(self.start))}"
+        start = f"setNames({r.start}, c({', '.join(map(r.text, self.start))}))"
+        control = "control = list(tol = 1e-6, maxiter = 500, nDcentral = TRUE)"
+        gradient = f"matrix({m}$m$gradient(), ncol = {len(self.start)}) / sqrt({r.weights})"
+        return RCall(
+            call=f"nls({formula}, {r.arguments}, start = {start}, {control})",
+            estimates=f"coef({m})",
+            covariance=f"vcov({m})",
+            df=f"df.residual({m})",
+            linearised=f"linearised({gradient}, fitted({m}), resid({m}), {r.weights})",
+            sandwiches=(),
+            case_measures=False,
+            searches=True,
+        )

@@ -42,8 +42,17 @@ class QuantileEstimator(Estimator):
         return regression.design.at(rows) @ beta
 
     def in_r(self, regression: Regression, r: RWriter) -> RCall:
-        call = f'quantreg::rq({r.outcome} ~ {r.terms}, tau = {exact(self.tau)}, {r.arguments}, method = "fn")'
-        return RCall(call, 'summary({}, se = "ker", covariance = TRUE)$cov')
+        m, options = r.fit, f'tau = {exact(self.tau)}, {r.arguments}, method = "fn", eps = 1e-10'
+        return RCall(
+            call=f"quantreg::rq({r.outcome} ~ {r.terms}, {options})",
+            estimates=f"coef({m})",
+            covariance=f'summary({m}, se = "ker", covariance = TRUE)$cov',
+            df=f"length(resid({m})) - length(coef({m}))",
+            linearised=f"linearised_quantile({m}, {r.weights})",
+            sandwiches=(),
+            case_measures=False,
+            searches=True,
+        )
 
     def unmet(self, regression: Regression) -> dict[str, str]:
         """Its errors, and a bootstrap's too, take the outcome to have a smooth density around the quantile."""

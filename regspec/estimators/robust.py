@@ -7,7 +7,7 @@ import numpy as np
 from regspec.basics.arrays import Floats
 from regspec.data.evaluate import Scope
 from regspec.model.estimator import Estimator, Refits, Scale
-from regspec.model.r_call import RCall, RWriter
+from regspec.model.r_call import NotInRError, RCall, RWriter
 from regspec.model.regression import Regression, Revise
 from regspec.numerics import robust
 from regspec.numerics.added import f_test
@@ -56,10 +56,26 @@ class RobustEstimator(Estimator):
         return regression.design.at(rows) @ beta
 
     def in_r(self, regression: Regression, r: RWriter) -> RCall:
-        if self.loss == "mm":
-            return RCall(f"robustbase::lmrob({r.outcome} ~ {r.terms}, {r.arguments})", "vcov({})")
-        control = f"psi = MASS::psi.{self.loss}, acc = 1e-10, maxit = 500"
-        return RCall(f"MASS::rlm({r.outcome} ~ {r.terms}, {r.arguments}, {control})", "vcov({})")
+        m, formula, is_mm = r.fit, f"{r.outcome} ~ {r.terms}", self.loss == "mm"
+        if is_mm and r.drawn:
+            raise NotInRError("regspec starts each resample from the whole sample's S-estimate, and lmrob cannot")
+        if is_mm:
+            control = "refine.tol = 1e-9, rel.tol = 1e-9, k.max = 2000, max.it = 2000, best.r.s = 5"
+            call = f"robustbase::lmrob({formula}, {r.arguments}, {control})"
+            psi = f'function(u, deriv) robustbase::Mpsi(u, {m}$control$tuning.psi, "bisquare", deriv), {m}$scale'
+        else:
+            call = f"MASS::rlm({formula}, {r.arguments}, psi = MASS::psi.{self.loss}, acc = 1e-10, maxit = 1000)"
+            psi = f"function(u, deriv) if (deriv) {m}$psi(u, deriv = 1) else u * {m}$psi(u), {m}$s"
+        return RCall(
+            call=call,
+            estimates=f"coef({m})",
+            covariance=f"vcov({m})",
+            df=f"length(resid({m})) - length(coef({m}))",
+            linearised=f"linearised_robust({m}, {r.weights}, {psi})",
+            sandwiches=(),
+            case_measures=False,
+            searches=is_mm,
+        )
 
     def refits(self, regression: Regression) -> Refits | None:
         if regression.spread:

@@ -1,60 +1,138 @@
-"""R code for the tests that a least-squares fit's checks report."""
+"""R code for the tests that a least-squares fit's checks report. A test that has no call here is not printed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from regspec.checks.additivity import pairs
-from regspec.fits.analysis import Analysis
-from regspec.options.checks import Additivity, Independence, Variance
-from regspec.rscript.expressions import name, text
-from regspec.rscript.fits import side_code, variable_code
+from regspec.fits.fitted import Fitted
+from regspec.language.formula import Term
+from regspec.options.checks import Additivity, Check, Independence, Linearity, Variance
+from regspec.results import CheckResult
+from regspec.rscript.exported import Exported
+from regspec.rscript.expressions import text
+from regspec.rscript.reading import comment
+from regspec.rscript.writer import Writer
 
 
-def lines(analysis: Analysis, fit: str) -> Iterator[str]:
-    fitted, results = analysis.fits[fit].fitted, analysis.results.fits[fit].checks
-    if not analysis.fits[fit].refit or not fitted.traits.linear or fitted.regression.weight_type == "sampling":
+@dataclass(frozen=True)
+class _Checked:
+    fitted: Fitted
+    r: Writer
+    # The R function that fits it to any rows.
+    procedure: str
+    result: CheckResult
+
+    @property
+    def errors(self) -> str:
+        return f"weighted.residuals({self.r.fit})"
+
+    def columns(self, side: str) -> str:
+        return f"design(~ {side}, {self.r.rows})"
+
+
+def lines(fit: str, done: Exported) -> Iterator[str]:
+    fitted, writer = done.analysis.fits[fit].fitted, done.writers[fit]
+    if not fitted.traits.linear or fitted.regression.weight_type == "sampling":
         return
-    regression, options, m, d = fitted.regression, analysis.spec.checks_for(fit), f"m_{fit}", f"d_{fit}"
-    e, predictors = f"weighted.residuals({m})", f"model.matrix({m})[, {'-1' if regression.terms.intercept else 'TRUE'}]"
-    numeric = [
-        variable_code(one, regression)
-        for one in fitted.main_effects
-        if regression.variables[one].kind in ("number", "date")
-    ]
-    calls = {
-        "reset": f"reset({m})",
-        "curvature": f"curvature({m}, with({d}, list({', '.join(numeric)})))",
+    options, results, rows = done.analysis.spec.checks_for(fit), done.analysis.results.fits[fit].checks, []
+    for check, result in results.items():
+        if check not in _CALLS or not result.tests:
+            continue
+        if any(
+            writer.translate.column(one).missing[fitted.regression.rows].any() for one in options[check].expressions()
+        ):
+            yield comment(f"The tests of {check} are left out: regspec fits again on the rows that have their columns.")
+            continue
+        calls = _CALLS[check](options[check], _Checked(fitted, writer, f"fit_{fit}", result))
+        tests = [test for test, values in result.tests.items() if test in calls and not np.isnan(values.p)]
+        rows += [f"test_row({text(fit)}, {text(check)}, {text(test)}, {calls[test]})" for test in tests]
+    if "collinearity" in results and len(results["collinearity"].terms) > 1 and not writer.has_matrix:
+        rows.append(f"vifs({text(fit)}, {writer.fit})")
+    if rows:
+        yield f"checks[[{text(fit)}]] <- rbind(\n  " + ",\n  ".join(rows) + "\n)"
+
+
+def _linearity(options: Linearity, fit: _Checked) -> dict[str, str]:
+    regression, m = fit.fitted.regression, fit.r.fit
+    numbers = [one for one in fit.fitted.main_effects if regression.variables[one].kind in ("number", "date")]
+    centre = "TRUE" if regression.terms.intercept else "FALSE"
+    squared = f"with({fit.r.rows}, list({', '.join(map(fit.r.variable, numbers))}))"
+    calls = {"curvature": f"curvature({m}, {squared}, centre = {centre})"}
+    # Where a power of the fit adds next to nothing, rounding decides whether it counts.
+    if "reset" in fit.result.tests and fit.result.tests["reset"].df == 2:
+        # lmtest ignores weights, and does not centre the powers.
+        fitted = fit.fitted.solution.fitted
+        usual = regression.weights is None and abs(fitted.mean()) < 20 * fitted.std()
+        calls["reset"] = f"lmtest::resettest({m})" if usual else f"reset({m}, centre = {centre})"
+    return calls
+
+
+def _additivity(options: Additivity, fit: _Checked) -> dict[str, str]:
+    regression, m, crossed = fit.fitted.regression, fit.r.fit, pairs(options, fit.fitted)
+    spans, centre = regression.design.spans, "TRUE" if regression.terms.intercept else "FALSE"
+    absent = list(dict.fromkeys(other for _, other in crossed if (other,) not in spans))
+    # Without an intercept, a product depends on how a factor that the model lacks is coded.
+    recoded = any(fit.r.translate.column(other).coding != "treatment" for other in absent)
+    if fit.r.has_matrix or (recoded and not regression.terms.intercept):
+        return {}
+
+    def columns(term: Term) -> str:
+        if term in spans:
+            return f"model.matrix({m})[, {spans[term].start + 1}:{spans[term].stop}]"
+        return f"{fit.columns(fit.r.side((term,)))}[, -1]"
+
+    products = ", ".join(f"crossed({columns(term)}, {columns((other,))}, {centre})" for term, other in crossed)
+    mains = "".join(f", {columns((other,))}" for other in absent)
+    return {"interactions": f"added({m}, cbind({products}){mains})"}
+
+
+def _variance(options: Variance, fit: _Checked) -> dict[str, str]:
+    e, fitted, predictors = fit.errors, f"fitted({fit.r.fit})", f"model.matrix({fit.r.fit})"
+    words = {"fitted": fitted, "predictors": predictors}
+    on = [words.get(one.name) or fit.columns(fit.r.variable(one)) for one in options.against]
+    against = on[0] if len(on) == 1 else f"cbind({', '.join(on)})"
+    return {
+        "koenker": f"spread({e}, {against})",
+        "breusch_pagan": f"spread({e}, {against}, studentize = FALSE)",
         "white": f"white({e}, {predictors})",
-        "correlation": f"cor.test({e}^2, fitted({m}))",
-        "shapiro_wilk": f"shapiro.test({e})",
-        "jarque_bera": f"jarque_bera({e})",
-        "anderson_darling": f"nortest::ad.test({e})",
-        "bonferroni": f"bonferroni({m})",
+        "correlation": f"cor.test({e}^2, {fitted})",
     }
-    if isinstance(spread := options.get("variance"), Variance):
-        words = {"fitted": f"fitted({m})", "predictors": predictors}
-        on = [words.get(one.name) or f"model.matrix(~ {name(one.name)}, {d})[, -1]" for one in spread.against]
-        against = on[0] if len(on) == 1 else f"cbind({', '.join(on)})"
-        calls |= {"koenker": f"spread({e}, {against})", "breusch_pagan": f"spread({e}, {against}, FALSE)"}
-    if isinstance(crossing := options.get("additivity"), Additivity) and (crossed := pairs(crossing, fitted)):
-        mains = tuple(dict.fromkeys(((other,) for _, other in crossed)))
-        products = side_code(tuple((*term, other) for term, other in crossed), regression)
-        calls["interactions"] = (
-            f"added({m}, model.matrix(~ {products}, {d}), model.matrix(~ {side_code(mains, regression)}, {d}))"
-        )
-    if isinstance(rows := options.get("independence"), Independence):
-        calls |= {"icc": f"icc({e}, {d}${name(rows.cluster.name)})"} if rows.cluster else {}
-        # lmtest has no form of these for weights or for panels.
-        if rows.order and not rows.cluster and regression.weights is None:
-            order = f"order.by = as.numeric({d}${name(rows.order.name)})"
-            calls["breusch_godfrey"] = f"lmtest::bgtest({m}, {order})"
-            calls["durbin_watson"] = f'lmtest::dwtest({m}, {order}, alternative = "two.sided")'
-    found = [
-        f"test_row({text(fit)}, {text(check)}, {text(test)}, {calls[test]})"
-        for check, result in results.items()
-        for test, values in result.tests.items()
-        if test in calls and values.p == values.p
-    ]
-    if "collinearity" in results and len(results["collinearity"].terms) > 1 and not fitted.solution.basis.aliased:
-        found.append(f"vifs({text(fit)}, {m})")
-    if found:
-        yield f"checks[[{text(fit)}]] <- rbind(\n  " + ",\n  ".join(found) + "\n)"
+
+
+def _independence(options: Independence, fit: _Checked) -> dict[str, str]:
+    if options.cluster:
+        return {"icc": f"icc({fit.errors}, {fit.r.rows}${fit.r.variable(options.cluster)})"}
+    if not options.order or fit.fitted.regression.weights is not None:  # lmtest has no form for weights or panels
+        return {}
+    d = fit.r.rows
+    in_order = f"{fit.procedure}({d}[order({d}${fit.r.variable(options.order)}), ])"
+    return {
+        "breusch_godfrey": f"lmtest::bgtest({in_order})",
+        "durbin_watson": f'lmtest::dwtest({in_order}, alternative = "two.sided", iterations = 200)',
+    }
+
+
+def _normality(options: Check, fit: _Checked) -> dict[str, str]:
+    return {
+        "shapiro_wilk": f"shapiro.test({fit.errors})",
+        "jarque_bera": f"jarque_bera({fit.errors})",
+        "anderson_darling": f"nortest::ad.test({fit.errors})",
+    }
+
+
+def _influence(options: Check, fit: _Checked) -> dict[str, str]:
+    return {"bonferroni": f"bonferroni({fit.r.fit})"}
+
+
+# For each check, the call for each of its tests.
+_CALLS: dict[str, Callable[[Any, _Checked], dict[str, str]]] = {
+    "linearity": _linearity,
+    "additivity": _additivity,
+    "variance": _variance,
+    "independence": _independence,
+    "normality": _normality,
+    "influence": _influence,
+}

@@ -1,0 +1,30 @@
+"""What the script has made so far, for later fits, checks and claims to build on."""
+
+from dataclasses import dataclass, field
+
+from regspec.fits.analysis import Analysis
+from regspec.rscript.writer import Writer
+
+
+@dataclass(frozen=True)
+class Exported:
+    analysis: Analysis
+    # For each fit, the code for its regression. A fit that changes only the intervals shares its base's.
+    writers: dict[str, Writer] = field(default_factory=dict)
+    # The fits that R may turn out not to give, when the script is run.
+    uncertain: set[str] = field(default_factory=set)
+    # The fits that have a table, and those whose table rests on random draws.
+    tabled: list[str] = field(default_factory=list)
+    random: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Code for a fit's table of coefficients."""
+
+    # The lines that it needs first.
+    first: list[str]
+    code: str
+    # The columns that it fills, besides the estimate.
+    columns: tuple[str, ...] = ("se", "p", "low", "high")
+    random: bool = False

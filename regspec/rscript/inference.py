@@ -1,0 +1,128 @@
+"""R code for each method of inference: the usual package's call where that gives regspec's numbers, or a helper."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from regspec.basics.arrays import Indices
+from regspec.basics.phrases import listed
+from regspec.inference.bootstrap import Bootstrapped
+from regspec.inference.permutation import Permuted
+from regspec.inference.plan import Grouping, Method
+from regspec.inference.sandwiches import Clustered, Heteroscedastic, Serial
+from regspec.inference.wald import ModelBased
+from regspec.model.r_call import NotInRError
+from regspec.model.regression import Regression
+from regspec.rscript.bootstrap import bootstrap
+from regspec.rscript.exported import Exported, Table
+from regspec.rscript.expressions import text, vector
+from regspec.rscript.reading import comment
+from regspec.rscript.writer import Writer
+
+
+def lines(fit: str, done: Exported) -> list[str]:
+    method = done.analysis.fits[fit].plan.method
+    if type(method) not in METHODS:
+        raise NotInRError(f"the script has no form of {method.uncertainty.label} errors")
+    table = METHODS[type(method)](method, fit, done)
+    done.tabled.append(fit)
+    note = []
+    if table.random:
+        done.random.append(fit)
+        note = [comment("The draws are R's own, so this agrees with regspec only to Monte Carlo error.")]
+    return [*note, *table.first, f"coefficients[[{text(fit)}]] <- {table.code}", *_withheld(fit, table, done)]
+
+
+def needs(method: Method) -> list[Grouping]:
+    """The columns without which a row is dropped."""
+    strata = method.strata if isinstance(method, Bootstrapped) else None
+    return [column for column in (method.clusters(), method.order(), strata) if column]
+
+
+def _withheld(fit: str, table: Table, done: Exported) -> Iterator[str]:
+    """R prints a number in some places where regspec holds that there is none."""
+    ours, labels = done.analysis.results.fits[fit].coefficients, done.writers[fit].labels
+    is_exact = done.writers[fit].regression.solution.exact
+    by_columns = defaultdict(list)
+    for label in labels:
+        lacking = [column for column in ("estimate", *table.columns) if not np.isfinite(getattr(ours[label], column))]
+        if lacking := list(table.columns) if is_exact and not lacking else lacking:
+            by_columns[tuple(lacking)].append(label)
+    for columns, withheld in by_columns.items():
+        yield comment(f"regspec gives no {listed(columns, last='or')} for {listed(withheld)}. Its summary says why.")
+        rows = vector(labels.index(label) + 1.0 for label in withheld)
+        yield f"coefficients[[{text(fit)}]][{rows}, {vector(columns)}] <- NA"
+
+
+def _wald(fit: str, writer: Writer, covariance: str, df: str | None = None) -> Table:
+    first = [f"V <- {covariance}"]
+    if not (df or writer.call.df):
+        first.append(comment("The package has no df, so these are regspec's."))
+    return Table(first, f"wald({text(fit)}, {writer.estimates}, V, {df or writer.df})")
+
+
+def _package_gives(kind: str, writer: Writer) -> bool:
+    if kind not in writer.call.sandwiches:
+        return False
+    imprecise = writer.is_ill_conditioned or (kind == "CR2" and writer.is_badly_scaled)
+    if imprecise and kind == "CR2" and writer.regression.weights is not None:
+        raise NotInRError("only clubSandwich has CR2 with weights, and it loses too many digits on these columns")
+    return not imprecise
+
+
+def _model_based(method: ModelBased, fit: str, done: Exported) -> Table:
+    return _wald(fit, done.writers[fit], done.writers[fit].call.covariance)
+
+
+def _heteroscedastic(method: Heteroscedastic, fit: str, done: Exported) -> Table:
+    writer = done.writers[fit]
+    # One case with leverage 1 makes all of the package's errors NaN.
+    if _package_gives(method.kind, writer) and (writer.regression.solution.basis.hat < 1).all():
+        return _wald(fit, writer, f"sandwich::vcovHC({writer.fit}, {text(method.kind)})")
+    return _wald(fit, writer, f"unequal_variance({writer.call.linearised}, {text(method.kind)})")
+
+
+def _clustered(method: Clustered, fit: str, done: Exported) -> Table:
+    writer = done.writers[fit]
+    clusters, kind = f"{writer.rows}${writer.variable(method.name)}", method.kind
+    groups = method.column.take(writer.regression.rows).groups()
+    if _package_gives(kind, writer) and not (kind == "CR3" and _needs_some_cluster(writer.regression, groups)):
+        covariance = f"clubSandwich::vcovCR({writer.fit}, {clusters}, {text(kind)})"
+        satterthwaite = f"clubSandwich::coef_test({writer.fit}, V)$df_Satt"
+    else:
+        covariance = f"clustered({writer.call.linearised}, {clusters}, {text(kind)})"
+        satterthwaite = 'attr(V, "df")'
+    return _wald(fit, writer, covariance, satterthwaite if kind == "CR2" else f"length(unique({clusters})) - 1")
+
+
+def _needs_some_cluster(regression: Regression, groups: Indices) -> bool:
+    """Whether the design is singular without one of the clusters, which stops clubSandwich's CR3."""
+    blocks = np.split(regression.solution.basis.q[np.argsort(groups)], np.cumsum(np.bincount(groups))[:-1])
+    return any(np.linalg.norm(block, 2) > 1 - 1e-8 for block in blocks)
+
+
+def _serial(method: Serial, fit: str, done: Exported) -> Table:
+    writer = done.writers[fit]
+    lags, order = method.last_lag(writer.regression), f"as.numeric({writer.rows}${writer.variable(method.name)})"
+    if _package_gives(method.kind, writer):
+        options = f"order.by = {order}, prewhite = FALSE, adjust = TRUE"
+        return _wald(fit, writer, f"sandwich::NeweyWest({writer.fit}, {lags}, {options})")
+    return _wald(fit, writer, f"serial({writer.call.linearised}, {lags}, {order})")
+
+
+def _permuted(method: Permuted, fit: str, done: Exported) -> Table:
+    writer = done.writers[fit]
+    code = f"permutation({text(fit)}, {writer.estimates}, {writer.fit}, {method.replicates})"
+    return Table([], code, columns=("p",), random=True)
+
+
+METHODS: dict[type[Method], Callable[[Any, str, Exported], Table]] = {
+    ModelBased: _model_based,
+    Heteroscedastic: _heteroscedastic,
+    Clustered: _clustered,
+    Serial: _serial,
+    Bootstrapped: bootstrap,
+    Permuted: _permuted,
+}

@@ -1,0 +1,106 @@
+# For each unit, the one that is drawn in its place, from its own stratum.
+random_picks <- function(strata) ave(seq_along(strata), strata, FUN = function(i) i[sample.int(length(i), replace = TRUE)])
+
+random_signs <- function(count) sample(c(-1, 1), count, replace = TRUE)
+
+random_order <- function(count) sample.int(count)
+
+# A function that draws rows, or whole clusters. `.copy` tells apart the copies of one that is drawn again.
+case_draws <- function(d, cluster = seq_len(nrow(d)), strata = rep(1, nrow(d))) {
+  units <- split(seq_len(nrow(d)), cluster, drop = TRUE)
+  strata <- strata[sapply(units, `[`, 1)]
+  function() {
+    rows <- sort(unlist(units[random_picks(strata)], use.names = FALSE))
+    drawn <- d[rows, ]
+    drawn$.copy <- factor(sequence(rle(rows)$lengths))
+    structure(drawn, counts = setNames(tabulate(rows, nrow(d)), rownames(d)))
+  }
+}
+
+# The rows with a new outcome, after `redraw` has moved the weighted residuals.
+redrawn <- function(d, fit, redraw) {
+  d$.outcome <- fit$fitted + redraw(fit$root * fit$residual) / fit$root
+  structure(d, scores = redraw(fit$scores))
+}
+
+# Residuals are smaller than errors, by their leverage.
+enlarged <- function(e, fit) e / ifelse(fit$hat < 1, sqrt(1 - fit$hat), 1)
+
+# A function that keeps the design, and draws the residuals again.
+residual_draws <- function(d, fit, rescale, strata = rep(1, nrow(d))) function() {
+  picks <- random_picks(strata)
+  redrawn(d, fit, function(e) (if (rescale) enlarged(e, fit) - ave(enlarged(e, fit), strata) else e)[picks])
+}
+
+# A function that keeps the design, and flips the signs of residuals, or of whole clusters' residuals.
+wild_draws <- function(d, fit, rescale, cluster = seq_len(nrow(d))) function() {
+  signs <- random_signs(length(unique(cluster)))[as.integer(factor(cluster))]
+  redrawn(d, fit, function(e) signs * if (rescale) enlarged(e, fit) else e)
+}
+
+# For the bootstrap-t: a function that gives a resample's HC0 or CR0 errors, from the fit's linearisation.
+robust_errors <- function(fit, d, cluster = seq_len(nrow(d))) function(drawn = d) {
+  counts <- if (is.null(attr(drawn, "counts"))) rep(1, nrow(d)) else attr(drawn, "counts")[rownames(d)]
+  scores <- if (is.null(attr(drawn, "scores"))) fit$scores else attr(drawn, "scores")
+  inverse <- MASS::ginv(crossprod(fit$Q * counts, fit$Q), 1e-10)
+  left <- scores - c(fit$Q %*% inverse %*% crossprod(fit$Q, counts * scores))
+  moves <- rowsum(fit$Q * left, cluster, reorder = FALSE) %*% inverse %*% fit$loadings
+  sqrt(colSums(counts[!duplicated(cluster)] * moves^2))
+}
+
+# What each row or cluster adds to the estimates, less the mean of its stratum. BCa takes its acceleration from this.
+jackknife <- function(fit, cluster = NULL, strata = rep(1, nrow(fit$Q)), first_order = FALSE) {
+  if (is.null(cluster)) {
+    added <- fit$moves * fit$scores / ifelse(fit$hat == 1, Inf, 1 - fit$hat)
+  } else {
+    moves <- if (first_order) fit$moves else adjusted(fit, cluster, diag(ncol(fit$Q)), -1)
+    added <- rowsum(moves * fit$scores, cluster, reorder = FALSE)
+    strata <- strata[!duplicated(cluster)]
+  }
+  apply(added, 2, function(values) values - ave(values, strata))
+}
+
+# A resample's estimates of the wanted columns. One that has absorbed a column which the resample lost has none.
+comparable <- function(b, wanted) {
+  absorbs <- attr(b, "absorbs")
+  lost <- if (is.null(absorbs)) anyNA(b[wanted]) else rowSums(absorbs[, colnames(absorbs) %in% wanted, drop = FALSE]) > 0
+  replace(b, lost, NA)[wanted]
+}
+
+# `again` repeats the procedure on the rows that `draw` gives. `errors` is for the bootstrap-t, and `jackknife` for BCa.
+bootstrap <- function(fit, b, again, draw, replicates, interval, jackknife = NULL, errors = function(...) 1) {
+  draws <- stretched <- matrix(NA_real_, replicates, length(b))
+  for (i in seq_len(replicates)) {
+    rows <- draw()
+    draws[i, ] <- tryCatch(comparable(suppressMessages(suppressWarnings(again(rows))), names(b)), error = function(e) NA)
+    stretched[i, ] <- rep_len(errors(rows), length(b))
+  }
+  failed <- sum(rowSums(!is.na(draws)) == 0)
+  if (failed > replicates / 200) stop("R could not fit ", failed, " resamples")
+  # The studentised interval is the basic one of draws that are rescaled to the estimate's own error.
+  stretched <- t(c(b) + (t(draws) - c(b)) * rep_len(errors(), length(b)) / pmax(t(stretched), 1e-100))
+  drawn <- structure(list(t0 = c(b), t = stretched, R = replicates, sim = "ordinary", call = quote(boot())), class = "boot")
+  limits <- sapply(seq_along(b), function(j) {
+    tryCatch(tail(c(NA, NA, boot::boot.ci(drawn, confidence, interval, j, L = jackknife[, j])[[4]]), 2),
+             error = function(e) c(NA, NA))
+  })
+  table_of(fit, b, apply(draws, 2, sd, na.rm = TRUE), low = limits[1, ], high = limits[2, ])
+}
+
+# Searches in the resamples can end at other solutions than regspec's. `errors` are regspec's, with their Monte Carlo noise.
+confirm_spread <- function(table, errors, noise) {
+  if (any(abs(log(table$se / errors)) > 5 * noise, na.rm = TRUE)) stop("R's searches ended elsewhere in the resamples")
+  table
+}
+
+# Freedman and Lane: shuffle the residuals of the model without each column in turn.
+permutation <- function(fit, b, m, replicates) {
+  root <- if (is.null(weights(m))) 1 else sqrt(weights(m))
+  X <- model.matrix(m) * root
+  y <- model.response(model.frame(m)) * root
+  reduced <- sapply(seq_along(b), function(j) qr.resid(qr(X[, -j, drop = FALSE]), y))
+  sizes <- function(e) abs(diag(qr.coef(m$qr, e))) / sqrt(colSums(qr.resid(m$qr, e)^2))
+  shuffled <- replicate(replicates, sizes(reduced[random_order(nrow(X)), , drop = FALSE]))
+  as_large <- matrix(shuffled >= sizes(reduced) * (1 - 1e-9), length(b))
+  table_of(fit, b, p = (1 + rowSums(as_large)) / (1 + replicates))
+}

@@ -1,0 +1,167 @@
+"""Runs scripts in R, and lists where they differ from regspec."""
+
+import json
+import shutil
+import subprocess
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from regspec.fits.analysis import Analysis
+from regspec.inference.bootstrap import Bootstrapped
+from regspec.inference.permutation import Permuted
+from regspec.inference.plan import Setting
+from regspec.numerics.resampling import Stream, block_sizes
+from regspec.parallel.work import Work
+from regspec.rscript import script_of
+
+PACKAGES = "boot car clubSandwich jsonlite lme4 lmtest MASS mgcv nlme nortest quantreg robustbase sandwich survival"
+_FIND = ["Rscript", "-e", f'for (p in strsplit("{PACKAGES}", " ")[[1]]) find.package(p)']
+HAS_R = shutil.which("Rscript") and not subprocess.run(_FIND, capture_output=True, check=False).returncode
+needs_r = pytest.mark.skipif(not HAS_R, reason="needs R")
+
+# In standard errors: for a fit that is solved by algebra, and for one that each side iterates to its own stopping rule.
+EXACT, ITERATED = 1e-5, 3e-3
+
+
+@dataclass(frozen=True)
+class Case:
+    folder: Path
+    analysis: Analysis
+    script: str
+
+    @cached_property
+    def from_r(self):
+        return json.loads((self.folder / "result.json").read_text(encoding="utf-8"))
+
+
+def prepared(job, folder, same_draws=True):
+    """Writes the data and the script. With `same_draws`, R is to resample as regspec did."""
+    data = folder / job.spec.data.path
+    data.parent.mkdir(parents=True, exist_ok=True)
+    data.write_bytes(job.content)
+    analysis = job.analyse(Work(1))
+    case = Case(folder, analysis, script_of(analysis, job.frame(), folder / "spec.regspec"))
+    (folder / "script.R").write_text(case.script, encoding="utf-8")
+    if same_draws:
+        draws = {name: _draws(name, case.analysis) for name in case.analysis.fits}
+        (folder / "draws.json").write_text(json.dumps(draws))
+    return case
+
+
+def _draws(name, analysis):
+    """What R's random_picks, random_signs or random_order would return in each resample, to match regspec's."""
+    plan, stream = analysis.fits[name].plan, Stream(analysis.spec.settings.seed, name)
+    method, rows = plan.method, len(plan.regression.rows)
+    if isinstance(method, Permuted):
+        sizes = enumerate(block_sizes(method.replicates, rows, 1))
+        orders = [
+            stream.generator(block).permuted(np.tile(np.arange(rows), (size, 1)), axis=1) for block, size in sizes
+        ]
+        return (np.vstack(orders) + 1).tolist()
+    if not isinstance(method, Bootstrapped):
+        return []
+    job, rows = method.job(plan, Setting(0.95, stream, Work(1)))
+    units, draws = job.units, []
+    for block, size in enumerate(block_sizes(method.options.replicates, rows, plan.regression.solution.basis.rank)):
+        random = stream.generator(block)
+        draws.append(units.signs(random, size) if method.options.resample == "wild" else units.picks(random, size) + 1)
+    return np.vstack(draws).tolist()
+
+
+def run_in_r(cases):
+    folders = "\n".join(str(case.folder) for case in cases)
+    session = Path(__file__).with_name("session.R")
+    done = subprocess.run(["Rscript", session], input=folders + "\n", capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr[-600:]
+
+
+def in_one_session(jobs, folder):
+    """So that the packages load once."""
+    cases = {name: prepared(job, folder / str(index)) for index, (name, job) in enumerate(jobs.items())}
+    run_in_r(cases.values())
+    return cases
+
+
+def left_out(case):
+    """The fits that regspec has and R does not."""
+    return [name for name in case.analysis.fits if name not in case.from_r["coefficients"]]
+
+
+def differences(case):
+    theirs = case.from_r
+    if theirs["error"]:
+        return [f"R stopped: {theirs['error']}"]
+    tables, checks = (dict(theirs[key] or {}) for key in ("coefficients", "checks"))
+    return [
+        *(one for name, table in tables.items() for one in _coefficients(name, table, case)),
+        *(one for name, table in checks.items() for one in _checks(name, table, case.analysis)),
+        *_claims(theirs["printed"], tables, case.analysis),
+    ]
+
+
+def _number(value):
+    return np.nan if value is None else float(value)
+
+
+def _differ(ours, theirs, allowed):
+    if not np.isfinite(ours):
+        return not np.isnan(theirs)
+    return not abs(ours - theirs) <= allowed
+
+
+def ended_elsewhere(name, case):
+    """Whether R's search found another solution in a few resamples. Another procedure would differ in most."""
+    fit, theirs = case.analysis.fits[name], dict(case.from_r["resampled"] or {}).get(name)
+    regression = fit.plan.regression
+    if not theirs or f'coefficients[["{name}"]] <- confirm_spread(' not in case.script:
+        return False
+    ours = fit.inference.draws[:, np.flatnonzero(regression.solution.basis.kept[: len(regression.reported)])]
+    apart = np.abs(ours - np.array(theirs, float)) > ITERATED * np.nan_to_num(np.ma.masked_invalid(ours).std(axis=0))
+    return 0 < apart.any(axis=1).mean() < 0.5
+
+
+def _coefficients(name, table, case):
+    analysis = case.analysis
+    result, regression = analysis.results.fits[name], analysis.fits[name].plan.regression
+    solution = regression.solution
+    kept = [column for column in range(len(regression.reported)) if solution.basis.kept[column]]
+    if len(kept) != len(table):
+        yield f"{name} has {len(kept)} estimates, and {len(table)} in R"
+        return
+    tolerance = EXACT if regression.traits.linear and regression.outcome.power is None else ITERATED
+    only_estimates = solution.exact or ended_elsewhere(name, case)
+    for column, row in zip(kept, table, strict=True):
+        label = regression.names[column]
+        ours = result.coefficients[label]
+        unit = np.fmax(np.fmax(ours.se, np.linalg.norm(solution.root[column])), 1e-6)
+        # R gives no p for a bootstrap.
+        fields = ["estimate", "se", "low", "high", *(["p"] if result.uncertainty.kind != "bootstrap" else [])]
+        for field in fields[:1] if only_estimates else fields:
+            allowed = tolerance * {"p": 1, "low": 3 * unit, "high": 3 * unit}.get(field, unit)
+            if _differ(getattr(ours, field), _number(row.get(field)), allowed):
+                yield f"{name}: the {field} of {label} is {getattr(ours, field)}, and {row.get(field)} in R"
+
+
+def _checks(name, table, analysis):
+    checks = analysis.results.fits[name].checks
+    inflation = iter(checks["collinearity"].terms.values()) if "collinearity" in checks else None
+    for row in table:
+        test = checks[row["check"]].tests.get(row["test"])
+        ours = (test.statistic, test.p) if test else (next(inflation)["vif"], np.nan)
+        theirs = _number(row["statistic"]), _number(row.get("p"))
+        if _differ(ours[0], theirs[0], 1e-4 * (1 + abs(ours[0]))) or _differ(ours[1], theirs[1], 1e-4):
+            yield f"{name}: {row['test']} is {ours}, and {theirs} in R"
+
+
+def _claims(printed, tables, analysis):
+    claims = analysis.results.claims
+    for claim, line in zip(claims, printed[len(printed) - len(claims) :], strict=True):
+        verdict = "holds" if claim.holds else "fails"
+        if not claim.tested_in or not set(claim.tested_in) <= set(tables):
+            verdict = "not judged"
+        if not line.startswith(f"{claim.claim}: {verdict}"):
+            yield f"{claim.claim} is to be '{verdict}', and R prints {line}"
