@@ -44,11 +44,10 @@ def needs(method: Method) -> list[Grouping]:
 def _withheld(fit: str, table: Table, done: Exported) -> Iterator[str]:
     """R prints a number in some places where regspec holds that there is none."""
     ours, labels = done.analysis.results.fits[fit].coefficients, done.writers[fit].labels
-    is_exact = done.writers[fit].regression.solution.exact
     by_columns = defaultdict(list)
     for label in labels:
         lacking = [column for column in ("estimate", *table.columns) if not np.isfinite(getattr(ours[label], column))]
-        if lacking := list(table.columns) if is_exact and not lacking else lacking:
+        if lacking:
             by_columns[tuple(lacking)].append(label)
     for columns, withheld in by_columns.items():
         yield comment(f"regspec gives no {listed(columns, last='or')} for {listed(withheld)}. Its summary says why.")
@@ -73,7 +72,10 @@ def _package_gives(kind: str, writer: Writer) -> bool:
 
 
 def _model_based(method: ModelBased, fit: str, done: Exported) -> Table:
-    return _wald(fit, done.writers[fit], done.writers[fit].call.covariance)
+    writer = done.writers[fit]
+    if not writer.kept(writer.regression.solution.root).any():
+        return _wald(fit, writer, f"0 * {writer.call.covariance}  # the fit is exact, so the residuals are rounding")
+    return _wald(fit, writer, writer.call.covariance)
 
 
 def _heteroscedastic(method: Heteroscedastic, fit: str, done: Exported) -> Table:

@@ -133,7 +133,7 @@ def _coefficients(name, table, case):
         yield f"{name} has {len(kept)} estimates, and {len(table)} in R"
         return
     tolerance = EXACT if regression.traits.linear and regression.outcome.power is None else ITERATED
-    only_estimates = solution.exact or ended_elsewhere(name, case)
+    only_estimates = ended_elsewhere(name, case)
     for column, row in zip(kept, table, strict=True):
         label = regression.names[column]
         ours = result.coefficients[label]

@@ -47,6 +47,7 @@ SPECS = {name: case["spec"] for name, case in from_r("cases").items()} | {
         remedy mm = robust_regression { loss = mm }
         remedy hc3 = robust_se { base = mm }""",
     "badly scaled": "let small = x / 1e8\nlet large = z * 1e9\nmodel y ~ small + large { cluster = unit }",
+    "exact": "let e = 2 * x + z\nmodel e ~ x + z\nremedy hc3 = robust_se\nclaim x > 0 { fits = [original] }",
     "ill conditioned": "let year = 2000 + t / 10\nmodel y ~ year + I(year^2) { se = HC3 }",
     "resampling": """let rare = if_else(t < 4, "few", "most")
         model y ~ x + rare

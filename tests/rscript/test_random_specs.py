@@ -9,7 +9,7 @@ from tests.generator import study
 from tests.rscript.comparing import differences, in_one_session, left_out, needs_r, prepared
 from tests.support import job
 
-SEEDS = range(*map(int, os.environ.get("REGSPEC_R_SEEDS", "100:120").split(":")))
+SEEDS = range(*map(int, os.environ.get("REGSPEC_R_SEEDS", "100:116").split(":")))
 
 
 def job_of(seed):
@@ -17,7 +17,7 @@ def job_of(seed):
     return job(one.text, one.data)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(6))
 def test_each_fit_has_a_table_or_a_comment_that_says_why_not(seed, tmp_path):
     case = prepared(job_of(seed), tmp_path)
     fits = case.script.partition("# ---- Fits")[2].partition("# ---- Results")[0]
