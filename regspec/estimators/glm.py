@@ -115,9 +115,7 @@ class GlmEstimator(Estimator):
             # regspec's CR2 adjusts the Pearson residuals, and clubSandwich's the raw ones.
             sandwiches=tuple(kind for kind in EVERY_SANDWICH if kind != "CR2"),
             case_measures=not has_theta,
-            # Fisher scoring can circle without end unless the link is the family's own.
-            searches=(self.family, self.link)
-            not in (("binomial", "logit"), ("poisson", "log"), ("quasipoisson", "log")),
+            searches=True,  # glm() does not check that a step improves the fit, so it can circle or run away
         )
 
     def describe(self, regression: Regression) -> str:
