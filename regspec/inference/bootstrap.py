@@ -136,7 +136,7 @@ class BootstrapInference(Inference):
         draws = np.where(np.isfinite(self.draws), self.draws, np.nan)
         known = np.isfinite(draws).any(axis=0)
         draws[:, known] -= np.nanmean(draws[:, known], axis=0)
-        return np.nan_to_num(draws).T / math.sqrt(len(draws) - 1)
+        return np.asarray(np.nan_to_num(draws).T / np.sqrt(len(draws) - 1))
 
     def _loadings(self, quantity: Quantity) -> Floats:
         return combined(linearised(quantity, self.plan.regression)[1], self.plan.regression.solution.bread)

@@ -1,5 +1,6 @@
 """A fit's estimates as plain records, and what a reader should know of them."""
 
+import math
 from collections.abc import Iterator
 from itertools import compress
 from typing import Literal
@@ -69,7 +70,7 @@ def _kind_of(node: Expr) -> Literal["level", "difference", "ratio"]:
 
 def _about(estimand: Estimand) -> str:
     options, units = estimand.options, estimand.units.label
-    mean = "mean " * (options.scale == "outcome" and np.isnan(estimand.inputs.regression.scale.quantile))
+    mean = "mean " * (options.scale == "outcome" and math.isnan(estimand.inputs.regression.scale.quantile))
     mean, averages = f"{mean}{units}", estimand.averages
     match options.estimate:
         case Call("effect", (name,), ()) if averages[0].slope:

@@ -41,9 +41,11 @@ def _shift(fit: Fitted, units: Units, reliance: Reliance) -> float:
     outcome = units.undo(units.predictor + units.smear.residuals)[0]
     extra: Floats = np.nan_to_num((outcome - mean) / slope - units.smear.residuals, posinf=0, neginf=0)
     # Of a robust or a mixed fit, only the design is used.
-    basis = fit.solution.basis if fit.traits.linear or not fit.regression.only_design else fit.regression.factorised(None)
+    basis = (
+        fit.solution.basis if fit.traits.linear or not fit.regression.only_design else fit.regression.factorised(None)
+    )
     extra = basis.weigh(extra - fit.regression.shares @ extra)
-    parts = (basis.q @ (reliance.contrasts @ np.nan_to_num(basis.back)).T) * extra[:, None]
+    parts: Floats = (basis.q @ (reliance.contrasts @ np.nan_to_num(basis.back)).T) * extra[:, None]
     parts = group_sums(parts, fit.clusters.groups) if fit.clusters else parts
     bias = np.abs(parts.sum(axis=0))
     chances = 2 * special.ndtr(-bias / np.linalg.norm(parts, axis=0)) * len(bias)
