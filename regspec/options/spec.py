@@ -37,6 +37,7 @@ FigureName = Literal[
     "lineup",
     "comparison",
     "estimates",
+    "johnson_neyman",
 ]
 
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from regspec.fits.analysis import Analysis
+from regspec.inference.bootstrap import BootstrapInference
 from regspec.options.traits import Traits
-from regspec.render.figures import fits, influence, residuals, terms, variables
+from regspec.render.figures import estimates, fits, influence, moderation, predicted, residuals, terms, variables
 from regspec.render.figures.chart import Chart
 from regspec.render.figures.subject import Subject
 from regspec.results import ORIGINAL
@@ -31,10 +32,16 @@ class FigureKind:
     # Drawn by default for each refit, and not only for the original.
     for_refits: bool = False
     needs_residuals: bool = True
+    # It differs for a fit that only gives its base other intervals.
+    of_intervals: bool = False
+    # Under a bootstrap it can cost as much as the resampling, so there it must be asked for.
+    dear: bool = False
 
 
 FIGURES = {
-    "fit": FigureKind(fits.fit_lines, needs_residuals=False),
+    "fit": FigureKind(predicted.predicted, needs_residuals=False),
+    "estimates": FigureKind(estimates.estimates, needs_residuals=False, of_intervals=True),
+    "johnson_neyman": FigureKind(moderation.johnson_neyman, for_refits=True, of_intervals=True, dear=True),
     "outcome": FigureKind(variables.outcome, needs_residuals=False),
     "residuals_fitted": FigureKind(residuals.residuals_fitted, "linearity", for_refits=True),
     "residuals_predictors": FigureKind(residuals.residuals_predictors, "linearity"),
@@ -54,7 +61,7 @@ FIGURES = {
     "correlations": FigureKind(variables.correlations, "collinearity", needs_residuals=False),
     "boxcox": FigureKind(terms.boxcox, for_refits=True),
     "smooths": FigureKind(terms.smooths, for_refits=True),
-    "bootstrap": FigureKind(fits.bootstrap, for_refits=True),
+    "bootstrap": FigureKind(fits.bootstrap, for_refits=True, of_intervals=True),
 }
 
 
@@ -86,9 +93,10 @@ def charts(analysis: Analysis) -> Iterator[tuple[str, Chart]]:
         for name, entry in FIGURES.items() if options.fits is None or fit in options.fits else ():
             if options.include is None:
                 wanted = (fit == ORIGINAL or entry.for_refits) and entry.check in (None, *analysis.spec.checks_for(fit))
+                wanted &= not (entry.dear and isinstance(done.inference, BootstrapInference))
             else:
                 wanted = name in options.include or name.removesuffix("_by_group") in options.include
-            if wanted and (done.refit or name == "bootstrap") and (found := chart(analysis, name, fit)):
+            if wanted and (done.refit or entry.of_intervals) and (found := chart(analysis, name, fit)):
                 yield f"{fit}/{name}", found
     if (options.include is None or "comparison" in options.include) and (
         found := chart(analysis, "comparison", ORIGINAL)

@@ -18,6 +18,8 @@ class Points:
     y: Floats
     colour: str = BLUE
     marker: str = "o"
+    # Behind lines of the same colour.
+    faint: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class Band:
     # The lower and the upper edge, as two rows.
     y: Floats
     legend: str = ""
+    colour: str = SKY
 
 
 @dataclass(frozen=True)
@@ -107,6 +110,12 @@ class Panel:
     x_dates: bool = False
     # Its legend goes above it, and not below the whole chart.
     own_legend: bool = False
+    # The layers' x are logs to base 10, and the ticks name the numbers themselves.
+    x_log: bool = False
+    # Sentences under its title.
+    note: str = ""
+    # In inches, if not the chart's.
+    height: float | None = None
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from regspec.basics.arrays import Floats
 from regspec.render.figures.chart import (
     BLUE,
     INK,
-    SKY,
     VERMILION,
     Band,
     Bars,
@@ -31,9 +30,9 @@ Box = tuple[float, float, float, float]
 
 def draw(axes: Axes, layer: Layer, small: bool) -> None:
     match layer:
-        case Points(x, y, colour, marker):
+        case Points(x, y, colour, marker, faint):
             size = (4.4 if len(x) < 150 else 3.4 if len(x) < 800 else 2.4) * (0.72 if small else 1)
-            axes.plot(x, y, marker, color=colour, ms=size, mew=0, alpha=0.7 if len(x) < 400 else 0.45)
+            axes.plot(x, y, marker, color=colour, ms=size, mew=0, alpha=0.3 if faint else 0.7 if len(x) < 400 else 0.45)
         case Density(x, y, counts):
             shades = np.log(np.maximum(counts, 1)) / np.log(max(counts.max(), 2))
             pixels = np.where(counts[..., None] > 0, _DENSITY(shades), 1)
@@ -54,8 +53,8 @@ def draw(axes: Axes, layer: Layer, small: bool) -> None:
                 mec="white",
                 mew=0.6,
             )
-        case Band(x, y):
-            axes.fill_between(x, y[0], y[1], color=SKY, alpha=0.25, lw=0)
+        case Band(x, y, _, colour):
+            axes.fill_between(x, y[0], y[1], color=colour, alpha=0.25, lw=0)
         case Bars(x, y):
             axes.stairs(y, x, fill=True, color="#7FB8D8", lw=0)
             axes.vlines(x[1:-1], 0, np.minimum(y[:-1], y[1:]), color="white", lw=0.6)

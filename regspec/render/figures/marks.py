@@ -114,18 +114,21 @@ def axis(column: Column) -> tuple[Floats, list[str] | None]:
     return np.where(column.missing, np.nan, positions), names
 
 
-def against(
-    fit: Fitted, name: str, column: Column, y: Floats, y_label: str, lines: list[Layer], smooth: bool = True
-) -> Panel:
+def jitter(count: int) -> Floats:
+    """Evenly spread about zero, and the same on every run."""
+    return np.arange(count) * 0.618034 % 1 - 0.5
+
+
+def against(fit: Fitted, name: str, column: Column, y: Floats, y_label: str, lines: list[Layer]) -> Panel:
     """Values against a variable of any kind, with a smoother or each group's mean."""
     x, names = axis(column)
-    trend = smoother(x, y) if smooth and not names else []
+    trend = smoother(x, y) if not names else []
     if names:
         known = ~np.isnan(x)
         groups = x[known].astype(int)
         means = np.bincount(groups, y[known]) / np.bincount(groups)
-        trend = [Line(np.arange(len(names), dtype=float), means, dash="", legend="Group mean", marker="D")] * smooth
-        x = x + (np.arange(len(x)) * 0.618034 % 1 - 0.5) * 0.4  # evenly spread, and the same on every run
+        trend = [Line(np.arange(len(names), dtype=float), means, dash="", legend="Group mean", marker="D")]
+        x = x + jitter(len(x)) * 0.4
     layers = [cloud(x, y), *lines, *trend, named(fit, x, y, notable(fit, 3))]
     return Panel(name, y_label, layers, x_names=names, x_dates=column.kind == "date")
 

@@ -18,8 +18,8 @@ from matplotlib.patches import Patch
 from PIL import Image
 
 from regspec.render.figures import layers
-from regspec.render.figures.chart import INK, SKY, Band, Chart, Density, Line, Panel, Rule
-from regspec.render.figures.lettering import families, shortened, width, wrapped
+from regspec.render.figures.chart import INK, Band, Chart, Density, Line, Panel, Rule
+from regspec.render.figures.lettering import families, shortened, told_apart, width, wrapped
 from regspec.render.figures.scales import Scale, scale
 
 _WIDTH, _EDGE, _LINE = 6.4, 0.12, 1.25 / 72
@@ -79,9 +79,11 @@ def _figure(chart: Chart, dpi: int) -> Figure:
     rows, size, cell = -(-count // columns), 10.0 if columns == 1 else 7.5, (_WIDTH - 2 * _EDGE) / columns
     tall = chart.height or {1: 3.3, 2: 2.1, 3: 1.45}.get(columns, 1.15)
     panels = {index: panel for index, panel in enumerate(chart.panels) if panel}
-    ys = {index: scale(panel, "y", tall, size) for index, panel in panels.items()}
-    y_labels = {index: wrapped(panel.y, size + 0.5, tall + 0.2) for index, panel in panels.items()}
-    # Every panel has one size. A column or row leaves room for the longest labels in it.
+    in_row = [[index for index in panels if index // columns == row] for row in range(rows)]
+    talls = [max(panels[i].height or tall for i in row) for row in in_row]
+    ys = {i: scale(panel, "y", talls[i // columns], size, cell / 2) for i, panel in panels.items()}
+    y_labels = {i: wrapped(panel.y, size + 0.5, talls[i // columns] + 0.2) for i, panel in panels.items()}
+    # Every panel has one width. A column or row leaves room for the longest labels in it.
     lefts = [
         max(
             (ys[i].widest(size) + 0.1 + _height(y_labels[i], size + 3) for i in panels if i % columns == column),
@@ -90,19 +92,20 @@ def _figure(chart: Chart, dpi: int) -> Figure:
         for column in range(columns)
     ]
     wide = cell - (sum(lefts) + 0.12 * columns) / columns
-    xs = {index: scale(panel, "x", wide, size) for index, panel in panels.items()}
+    xs = {index: scale(panel, "x", wide, size, 0.105 * size) for index, panel in panels.items()}
     x_labels = {index: wrapped(panel.x, size + 0.5, wide + 0.15) for index, panel in panels.items()}
-    in_row = [[index for index in panels if index // columns == row] for row in range(rows)]
-    tops = [
-        max(0.08 + 0.17 * bool(panels[i].title) + 0.14 * _own_legend_rows(panels[i]) for i in row) for row in in_row
-    ]
+    # Above a panel come its legend, its note and its title. Alone in its row, its words start at the margin.
+    across, small = (cell if columns == 1 else wide), min(size - 0.5, 8.5)
+    notes = {index: wrapped(panel.note, small, across, 4) for index, panel in panels.items()}
+    under_title = {i: 0.14 * _own_legend_rows(panel) + _height(notes[i], small + 0.5) for i, panel in panels.items()}
+    tops = [max(0.08 + (0.017 * size + 0.04) * bool(panels[i].title) + under_title[i] for i in row) for row in in_row]
     bottoms = [max(_tick_height(xs[i], size) + _height(x_labels[i], size + 3) + 0.03 for i in row) for row in in_row]
     dense = any(isinstance(layer, Density) for panel in panels.values() for layer in panel.layers)
-    caption = wrapped(f"{chart.caption} {'Darker cells hold more cases.' * dense}", 8, _WIDTH - 2 * _EDGE, 3)
+    caption = wrapped(f"{chart.caption} {'Darker cells hold more cases.' * dense}", 8, _WIDTH - 2 * _EDGE, 5)
     keys = _keys([(panel, xs[i], ys[i]) for i, panel in panels.items() if not panel.own_legend])
     per_row = max(1, int((_WIDTH - 2 * _EDGE) / (max((width(key, 8) for key in keys), default=0) + 0.55)))
     head, foot = 0.36 + _height(caption, 8), 0.08 + 0.19 * -(-len(keys) // per_row)
-    height = head + sum(tops) + sum(bottoms) + rows * tall + foot
+    height = head + sum(tops) + sum(bottoms) + sum(talls) + foot
     drawn = Figure(figsize=(_WIDTH, height), dpi=dpi)
     at = drawn.dpi_scale_trans
     drawn.text(_EDGE, height - 0.1, shortened(chart.title, 11.5, _WIDTH - 2 * _EDGE), size=11, va="top", transform=at)
@@ -110,7 +113,8 @@ def _figure(chart: Chart, dpi: int) -> Figure:
     for index, panel in panels.items():
         row, column = divmod(index, columns)
         left = _EDGE + sum(lefts[: column + 1]) + column * (wide + 0.12)
-        bottom = height - head - sum(tops[: row + 1]) - sum(bottoms[:row]) - (row + 1) * tall
+        bottom = height - head - sum(tops[: row + 1]) - sum(bottoms[:row]) - sum(talls[: row + 1])
+        tall = talls[row]
         axes = drawn.add_axes((left / _WIDTH, bottom / height, wide / _WIDTH, tall / height))
         _panel(axes, panel, xs[index], ys[index], (wide, tall), size)
         below, beside = bottom - _tick_height(xs[index], size) - 0.02, left - ys[index].widest(size) - 0.13
@@ -126,8 +130,10 @@ def _figure(chart: Chart, dpi: int) -> Figure:
             rotation=90,
             transform=at,
         )
-        above = bottom + tall + 0.07 + 0.14 * _own_legend_rows(panel)
-        drawn.text(left, above, shortened(panel.title, size + 1, wide), size=size + 1, transform=at)
+        start, above = _EDGE if columns == 1 and panel.note else left, bottom + tall + 0.07 + under_title[index]
+        title = shortened(panel.title, size + 1, across if panel.note else wide)
+        drawn.text(start, above, title, size=size + 1, transform=at)
+        drawn.text(start, above - 0.06, notes[index], size=small, color="#555555", va="top", transform=at)
     if keys:
         drawn.legend(
             list(keys.values()),
@@ -189,7 +195,7 @@ def _keys(panels: list[tuple[Panel, Scale, Scale]], room: float = 2.4) -> dict[s
     for panel, x, y in panels:
         for layer in panel.layers:
             if isinstance(layer, Band):
-                found[layer.legend] = Patch(color=SKY, alpha=0.25, lw=0)
+                found[layer.legend] = Patch(color=layer.colour, alpha=0.25, lw=0)
             elif isinstance(layer, Line):
                 look: dict[str, Any] = {"lw": 0.9 if layer.guide else 1.7, "marker": layer.marker or None, "ms": 4.5}
                 found[layer.legend] = Line2D([], [], color=layer.colour, ls=layer.dash or "none", **look)
@@ -199,4 +205,5 @@ def _keys(panels: list[tuple[Panel, Scale, Scale]], room: float = 2.4) -> dict[s
                 and 0 <= (x if layer.axis == "x" else y).share(layer.value) <= 1
             ):
                 found[layer.legend] = Line2D([], [], color=layer.colour, ls=layer.dash, lw=1)
-    return {shortened(name, 8, room): key for name, key in found.items() if name}
+    found.pop("", None)
+    return dict(zip(told_apart(list(found), 8, room), found.values(), strict=True))

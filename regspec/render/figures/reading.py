@@ -2,7 +2,9 @@
 
 HOW_TO_READ = {
     "comparison": "Each line is one fit's interval. If they overlap widely, the remedies do not change the answer.",
-    "fit": "The outcome against each focus predictor. Lines that part show where a remedy changes the fit.",
+    "fit": "Predicted means over the data. Lines that part show an interaction, or where a remedy changes the fit.",
+    "estimates": "Each row of an estimate with its interval. Two rows can differ although their intervals overlap.",
+    "johnson_neyman": "The effect at each value of its moderator. Trust it most where the rows lie thickest.",
     "outcome": "The outcome need not be normal, but a long tail or a pile at zero often leads to trouble.",
     "residuals_fitted": "A smoother that stays near zero is good. A bend means a curve that the model misses.",
     "residuals_predictors": "A bend in one panel shows which predictor is curved.",

@@ -1,5 +1,6 @@
 """Each axis's limits and ticks, worked out before drawing so that the layout needs no second pass."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,16 +26,17 @@ class Scale:
         return max((width(label, size) for label in self.labels), default=0)
 
 
-def scale(panel: Panel, axis: str, length: float, size: float) -> Scale:
-    """`length` is about how long the axis will be, in inches."""
+def scale(panel: Panel, axis: str, length: float, size: float, widest: float) -> Scale:
+    """`length` is about how long the axis will be, and `widest` the room for a name that is set across it, in inches."""
     names = panel.x_names if axis == "x" else panel.y_names
     if names:
-        return _categories(names, axis, length, size)
+        return _categories(names, axis, length, size, widest)
     low, high = _limits(panel, axis)
     if names is not None:
         return Scale(low, high, [], [])
+    ticks = _numbers if axis == "y" else _dates if panel.x_dates else _powers if panel.x_log else _numbers
     for count in range(min(8, max(5, int(length / 0.42))), 0, -1):
-        found = Scale(low, high, *(_dates if panel.x_dates and axis == "x" else _numbers)(low, high, count))
+        found = Scale(low, high, *ticks(low, high, count))
         gap = np.diff(found.ticks).min() / (high - low) * length if len(found.ticks) > 1 else length
         if axis == "y" or gap > found.widest(size) + 0.12:
             break
@@ -75,6 +77,21 @@ def _numbers(low: float, high: float, count: int) -> tuple[list[float], list[str
     return ticks, [label.replace("-", "−") for label in labels]
 
 
+def _powers(low: float, high: float, count: int) -> tuple[list[float], list[str]]:
+    """Round numbers on a log axis. Less than a tenfold range has too few of 1, 2 and 5, and takes even steps."""
+    if high - low < 0.9:
+        numbers, labels = _numbers(10**low, 10**high, count)
+        return np.log10(numbers).tolist(), labels
+    powers, every = range(math.floor(low), math.ceil(high) + 1), math.ceil((high - low) / count)
+    for digits, step in (((1, 2, 5), 1), ((1, 3), 1), ((1,), every)):
+        pairs = [(digit, power) for power in powers for digit in digits if not power % step]
+        pairs = [(digit, power) for digit, power in pairs if low <= power + math.log10(digit) <= high]
+        if len(pairs) <= count + 1:
+            break
+    labels = [f"{digit * 10.0**power:,g}" if -5 < power < 6 else f"{digit}e{power}" for digit, power in pairs]
+    return [power + math.log10(digit) for digit, power in pairs], [label.replace("-", "−") for label in labels]
+
+
 def _dates(low: float, high: float, count: int) -> tuple[list[float], list[str]]:
     if not -700_000 < low < high < 2_900_000 or high - low < 1e-3:
         return _numbers(low, high, count)
@@ -87,9 +104,9 @@ def _dates(low: float, high: float, count: int) -> tuple[list[float], list[str]]
     return ticks, [num2date(tick).strftime(form) for tick in ticks]
 
 
-def _categories(names: list[str], axis: str, length: float, size: float) -> Scale:
+def _categories(names: list[str], axis: str, length: float, size: float, widest: float) -> Scale:
     slot = length / len(names)
     step = int(np.ceil(size / 72 * (1.7 if axis == "x" else 1.1) / slot))
     slanted = axis == "x" and any(width(name, size) > slot * step - 0.08 for name in names)
-    labels = told_apart(names[::step], size, 0.105 * size if slanted else 1.5)
+    labels = told_apart(names[::step], size, 1.5 if axis == "x" and not slanted else widest)
     return Scale(-0.5, len(names) - 0.5, [float(tick) for tick in range(0, len(names), step)], labels, slanted)

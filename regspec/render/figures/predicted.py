@@ -1,0 +1,162 @@
+"""The data with a fit's predicted means, along each focus variable."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from regspec.basics.arrays import Floats, Indices, Mask
+from regspec.basics.errors import RegspecError
+from regspec.basics.lazy import cached
+from regspec.quantities.inputs import Value
+from regspec.render.figures import marks, series
+from regspec.render.figures.chart import GREY, SERIES, Chart, Layer, Panel, Points
+from regspec.render.figures.predictions import Predictions
+from regspec.render.figures.settable import Settable, Variable
+from regspec.render.figures.subject import Subject
+from regspec.render.words import level
+
+_MOST_PANELS, _MOST_LEVELS, _POINTS = 6, 30, 31
+
+
+def predicted(subject: Subject) -> Chart:
+    own = Predictions(subject.done, subject.fit.regression)
+    settable, family = Settable(subject.fit, own.inputs), _family(subject, own)
+    views = list(_views(settable, len(family) > 1))
+    panels, always_set = list[Panel | None](), set(settable.variables)
+    for variable, moderator in views[:_MOST_PANELS]:
+        with suppress(RegspecError):  # the column cannot be set
+            along = _Along(subject, variable)
+            panels.append(along.by(moderator, own) if moderator else along.each_fit(family))
+            always_set &= {variable.name, moderator.name if moderator else None}
+    moderated = any(moderator for _, moderator in views[:_MOST_PANELS])
+    caption = _caption(subject, family) + own.averaged([name for name in settable.variables if name not in always_set])
+    caption += marks.first_of(len(panels), len(views), "panels")
+    title = "The data and each fit" if len(family) > 1 else "The data and the fit"
+    return Chart(title, panels, caption, min(len(panels), 2) if moderated else 0)
+
+
+def _family(subject: Subject, own: Predictions) -> dict[str, Predictions]:
+    """The fit, and its refits that can be taken back to its outcome."""
+    analysis, outcome = subject.analysis, subject.fit.regression.outcome
+    refits = {
+        name: Predictions(done, own.model)
+        for name, done in analysis.fits.items()
+        if name != subject.name and done.refit and analysis.spec.model_of(name) == subject.name
+    }
+    alike = [
+        (name, one)
+        for name, one in refits.items()
+        if one.units.label in (outcome.label, own.units.label) or one.units.label.endswith(f" of {outcome.label}")
+    ]
+    return dict([(subject.name, own), *alike][: len(SERIES)])
+
+
+def _views(settable: Settable, several_fits: bool) -> Iterator[tuple[Variable, Variable | None]]:
+    """Each panel's variable, and the one whose values get a line each."""
+    for variable in settable.focus:
+        moderators = settable.moderators(variable)
+        yield from ((variable, moderator) for moderator in moderators)
+        if several_fits or not moderators:
+            yield variable, None
+
+
+def _caption(subject: Subject, family: dict[str, Predictions]) -> str:
+    own, regression = family[subject.name], subject.fit.regression
+    what = f"mean {own.units.label}" if math.isnan(regression.scale.quantile) else own.units.label
+    whose = f" for {subject.name}" if len(family) > 1 else ""
+    intervals = f", with pointwise {level(subject.analysis.results)} intervals{whose}. "
+    caption = f"The fit gives {what}" + (intervals if own.has_intervals else ". Permutation gives no intervals. ")
+    if any(not math.isnan(one.inputs.regression.scale.quantile) for one in family.values() if one is not own):
+        caption += "A quantile fit gives its quantile. "
+    return caption
+
+
+@dataclass(frozen=True)
+class _Along:
+    subject: Subject
+    variable: Variable
+
+    @cached
+    def levels(self) -> list[Value]:
+        return self.variable.commonest(_MOST_LEVELS) if self.variable.discrete else []
+
+    @cached
+    def x(self) -> Floats:
+        if not self.levels:
+            return self.variable.positions
+        places = self.variable.places(self.levels)
+        return np.where(places < 0, np.nan, places)
+
+    @cached
+    def y(self) -> Floats:
+        regression = self.subject.fit.regression
+        return regression.pick(regression.outcome.column.values) + regression.outcome.constant
+
+    def grid(self, rows: Mask | slice = slice(None)) -> tuple[Floats, list[Value]]:
+        """A curve spans only the values that these rows have."""
+        if self.levels:
+            return np.arange(len(self.levels), dtype=float), self.levels
+        x = np.unique(np.linspace(np.nanmin(self.x[rows]), np.nanmax(self.x[rows]), _POINTS))
+        return x, [self.variable.at(position) for position in x]
+
+    def each_fit(self, family: dict[str, Predictions]) -> Panel:
+        (x, values), layers = self.grid(), list[Layer]()
+        for index, (name, one) in enumerate(family.items()):
+            y = one.of([one.average(value) for value in values], intervals=not index)
+            legend = name if len(family) > 1 else ""
+            if not np.isfinite(y[0]).any():
+                continue
+            if self.levels:
+                layers += series.means(x + series.dodge(index, len(family)), y, SERIES[index], index, legend, False)
+            else:
+                layers += series.curve(x, y, SERIES[index], index, legend)
+        spread = self.x + marks.jitter(len(self.x)) * 0.4 if self.levels else self.x
+        return self._panel([marks.cloud(spread, self.y), *layers], spread, [])
+
+    def by(self, moderator: Variable, own: Predictions) -> Panel:
+        few = moderator.discrete or len(np.unique(moderator.values)) <= 3
+        lines = {one.label: one for one in moderator.commonest(len(series.COLOURS))} if few else moderator.typical()
+        groups = moderator.places(list(lines.values())) if few else np.full(len(self.x), -1)
+        layers, spread, gaps = list[Layer](), self.x, False
+        for index, (legend, held) in enumerate(lines.items()):
+            x, values = self.grid(groups == index if few else slice(None))
+            y, colour = own.of([own.average(value, held) for value in values]), series.COLOURS[index]
+            gaps |= bool(np.isnan(y[0]).any())
+            if self.levels:
+                layers += series.means(x + series.dodge(index, len(lines)), y, colour, index, legend, True)
+            else:
+                layers += series.curve(x, y, colour, index, legend, "" if len(x) > 1 else series.MARKERS[index])
+        if self.levels:
+            shifts = np.array([*(series.dodge(index, len(lines)) for index in range(len(lines))), 0])
+            spread = self.x + shifts[groups] + marks.jitter(len(self.x)) * np.where(groups < 0, 0.4, 0.1)
+        notes = ["A gap is a mean that the data cannot identify."] if gaps else []
+        if few and len(lines) < len(moderator.levels):
+            notes.append(f"Lines for the {len(lines)} commonest of {len(moderator.levels)} levels.")
+        panel = self._panel([*self._points(spread, groups), *layers], spread, notes)
+        return replace(panel, title=f"By {moderator.name.label}", own_legend=True)
+
+    def _points(self, x: Floats, groups: Indices) -> list[Layer]:
+        if len(x) > marks.MOST_POINTS:
+            return [marks.cloud(x, self.y)]
+        colours = (*series.COLOURS, GREY)
+        return [
+            Points(x[groups == group], self.y[groups == group], colours[group], faint=True)
+            for group in np.unique(groups)
+        ]
+
+    def _panel(self, layers: list[Layer], x: Floats, notes: list[str]) -> Panel:
+        fit, variable = self.subject.fit, self.variable
+        if self.levels and len(self.levels) < len(variable.levels):
+            notes = [*notes, f"The {len(self.levels)} commonest of {len(variable.levels)} levels."]
+        return Panel(
+            variable.name.label + (", log axis" if variable.log else ""),
+            fit.regression.outcome.label,
+            [*layers, marks.named(fit, x, self.y, marks.notable(fit, 3))],
+            x_names=[one.label for one in self.levels] or None,
+            x_dates=variable.dates,
+            x_log=variable.log,
+            note=" ".join(notes),
+        )
