@@ -58,6 +58,11 @@ class Result:
         return _frame(tables.coefficients(self.results))
 
     @property
+    def estimates(self) -> pd.DataFrame:
+        """A row for each fit, estimate and row of it."""
+        return _frame(tables.estimates(self.results))
+
+    @property
     def checks(self) -> pd.DataFrame:
         """A row for each fit, check, and test or term."""
         return _frame(tables.checks(self.results))

@@ -87,7 +87,7 @@ def history(args: Namespace) -> int:
             page.paragraph("  • ", change)
         if entry.results:
             fit = entry.results.fits[ORIGINAL]
-            for column in (column for column in fit.focus[:5] if not math.isnan(fit.quantities[column].estimate)):
+            for column in (column for column in fit.of_interest[:5] if not math.isnan(fit.quantities[column].estimate)):
                 page.paragraph(
                     "  ",
                     "{} = {} ({} to {})".format(column, *interval(fit.quantities[column])),

@@ -42,7 +42,9 @@ def interval(kind: str, estimate: float, draws: Floats, confidence: float, accel
     draws = np.clip((2 * estimate - draws)[::-1] if kind in ("basic", "studentized") else draws, -_ENDLESS, _ENDLESS)
     # Order statistics are interpolated on the normal scale.
     scores = ndtri(np.arange(1, len(draws) + 1) / (len(draws) + 1))
-    bias, accelerate = (ndtri(np.mean(draws < estimate)), accelerate) if kind == "bca" else (0, 0)
+    # A draw that equals the estimate but for rounding is not below it.
+    below = draws < estimate - 1e-9 * np.median(np.abs(draws - estimate))
+    bias, accelerate = (ndtri(np.mean(below)), accelerate) if kind == "bca" else (0, 0)
     if not np.isfinite(bias) or (accelerate * (bias + z) >= 1).any():
         return Interval()
     wanted = bias + (bias + z) / (1 - accelerate * (bias + z))

@@ -17,6 +17,8 @@ def estimated_weights(scores: Floats, fitted: Floats, q: Floats | None, counts: 
     used /= used.sum(axis=1, keepdims=True)
     x = fitted - np.vecdot(used, fitted)[:, None]
     variance = np.vecdot(used, x**2)
-    slope = np.vecdot(used, x * logs) / np.where(variance > 1e-26 * np.vecdot(used, fitted**2), variance, np.inf)
+    slope = np.vecdot(used, x * logs) / np.where(
+        variance > 1e-26 * np.vecdot(used, fitted**2 + squares), variance, np.inf
+    )
     weights: Floats = np.exp(-np.vecdot(used, logs)[:, None] - slope[:, None] * x)
     return weights

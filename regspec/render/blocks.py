@@ -1,10 +1,11 @@
-"""The focus coefficients, grouped so that only like is set beside like."""
+"""The estimates and the focus coefficients, grouped so that only like is set beside like."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from regspec.basics.phrases import listed
-from regspec.results import ORIGINAL, FitResult, QuantityResult, Results
+from regspec.results import ORIGINAL, EstimateResult, FitResult, QuantityResult, Results
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,28 @@ class Block:
     reading: str
     # The values of other variables at which it holds.
     at: str
+    # For a row of an estimate: the estimate's name, its record in the first fit, and the row's label there.
+    name: str = ""
+    estimate: EstimateResult | None = None
+    label: str = ""
+
+    @property
+    def kind(self) -> str:
+        return self.estimate.kind if self.estimate else "coefficient"
+
+    @property
+    def null(self) -> float:
+        """The value of no effect, as it is shown. A level has none."""
+        return 1 if self.ratio else {"ratio": 1, "level": math.nan}.get(self.kind, 0)
+
+    def side(self, one: QuantityResult) -> int | None:
+        """Whether the interval lies above that, below it or across it. None if there is nothing to tell by."""
+        null = 0 if self.ratio else self.null
+        return None if math.isnan(one.low + null) else (one.low > null) - (one.high < null)
+
+    def p(self, one: QuantityResult) -> float:
+        """A p-value is against zero, and so is shown only where zero is the null."""
+        return one.p if self.kind in ("coefficient", "difference") else math.nan
 
     @property
     def qualifier(self) -> str:
@@ -38,22 +61,46 @@ def at_text(fit: FitResult, label: str) -> str:
 
 
 def blocks(results: Results) -> list[Block]:
-    """Those that a claim names come first."""
-    claimed = [claim.column for claim in results.claims]
-    columns = dict.fromkeys([*claimed, *(column for fit in results.fits.values() for column in fit.focus)])
-    grouped: dict[tuple[str, str], dict[str, QuantityResult]] = {}
-    for column in columns:
-        for name, fit in results.fits.items():
-            if (one := fit.quantities.get(column)) and not math.isnan(one.estimate):
-                grouped.setdefault((column, one.comparable_with or name), {})[name] = one
-    found, original = [], results.fits[ORIGINAL]
-    for (column, name), rows in grouped.items():
-        first = results.fits[name]
-        rescaled = first.scale != original.scale and bool(first.terms or first.has_intercept)
-        units = f"on the scale of {first.scale}" if rescaled else ""
-        if not units and name != ORIGINAL and column in original.quantities:
-            units = "" if column in first.holds_at else "with another meaning, as the terms around it differ"
-        found.append(
-            Block(column, rows, units, rescaled, first.ratio, first.readings.get(column, ""), at_text(first, column))
-        )
-    return found
+    """Estimates come first, and then the coefficients that a claim names."""
+    return [*_of_estimates(results), *_of_coefficients(results)]
+
+
+def declares_estimates(results: Results) -> bool:
+    return any(one.declared for fit in results.fits.values() for one in fit.estimates.values())
+
+
+def _comparable(rows: dict[str, QuantityResult | None]) -> dict[str, dict[str, QuantityResult]]:
+    """One quantity in each fit that has it, under the first fit of each meaning."""
+    grouped: dict[str, dict[str, QuantityResult]] = {}
+    for name, one in rows.items():
+        if one and not math.isnan(one.estimate):
+            grouped.setdefault(one.comparable_with or name, {})[name] = one
+    return grouped
+
+
+def _of_estimates(results: Results) -> Iterator[Block]:
+    for name in dict.fromkeys(name for fit in results.fits.values() for name in fit.estimates):
+        records = {own: fit.estimates[name] for own, fit in results.fits.items() if name in fit.estimates}
+        rows, usual = {own: one.named(name) for own, one in records.items()}, next(iter(records.values())).units
+        labels = {
+            column: label for own, one in records.items() for column, label in zip(rows[own], one.rows, strict=True)
+        }
+        for column, label in labels.items():
+            for first, alike in _comparable({own: rows[own].get(column) for own in rows}).items():
+                units = "" if records[first].units == usual else f"in {records[first].units}"
+                yield Block(column, alike, units, bool(units), None, "", "", name, records[first], label)
+
+
+def _of_coefficients(results: Results) -> Iterator[Block]:
+    claimed, original = [claim.column for claim in results.claims], results.fits[ORIGINAL]
+    for column in dict.fromkeys([*claimed, *(column for fit in results.fits.values() for column in fit.focus)]):
+        for name, rows in _comparable({own: fit.coefficients.get(column) for own, fit in results.fits.items()}).items():
+            first = results.fits[name]
+            if first.base and column not in claimed and declares_estimates(results):
+                continue  # the estimates are there to speak for fits whose coefficients mean something else
+            rescaled = first.scale != original.scale and bool(first.terms or first.has_intercept)
+            units = f"on the scale of {first.scale}" if rescaled else ""
+            if not units and name != ORIGINAL and column in original.coefficients:
+                units = "" if column in first.holds_at else "with another meaning, as the terms around it differ"
+            reading = first.readings.get(column, "")
+            yield Block(column, rows, units, rescaled, first.ratio, reading, at_text(first, column))

@@ -58,6 +58,8 @@ def _tables(analysis: Analysis, work: Work) -> dict[str, bytes]:
         "descriptives": descriptives.describe(variables),
         "correlations": descriptives.correlation_table(variables),
     }
+    if (estimates := tables.estimates(results)).rows:
+        plain["estimates"] = estimates
     files = {f"{name}.csv": table.to_csv(found) for name, found in plain.items()}
     files["comparison.md"] = table.to_markdown(comparison).encode()
     files["comparison.tex"] = table.to_latex(comparison).encode()

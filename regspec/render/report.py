@@ -77,6 +77,7 @@ def report(
         counted=counted,
         blocks=blocks(results)[:12],
         comparison=tables.comparison(results),
+        terms=tables.terms_to_read(results.fits[ORIGINAL]),
         comparison_image=images.pop("comparison", None),
         fit_image=images.pop(f"{ORIGINAL}/fit", None),
         sections=sections,

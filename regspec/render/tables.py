@@ -1,22 +1,35 @@
 """The tables that follow from the results alone."""
 
 import math
+from collections.abc import Iterator
+from itertools import chain
 
-from regspec.basics.phrases import p_value, rounded
+from regspec.basics.phrases import listed, p_value, rounded
 from regspec.render.table import Cell, Table
-from regspec.render.words import interval, level, scaled
-from regspec.results import QuantityResult, Results
+from regspec.render.words import adjustment_text, interval, level, scaled, test_text
+from regspec.results import FitResult, QuantityResult, Results
 
 _FIELDS = ("estimate", "se", "statistic", "df", "p", "low", "high", "shift")
+_MOST_TERMS = 40
 
 
 def coefficients(results: Results) -> Table:
     rows: list[list[Cell]] = [
-        [name, column, *(getattr(one, field) for field in _FIELDS), one.comparable_with]
+        [name, column, *(getattr(one, field) for field in _FIELDS), one.comparable_with, one.standardised]
         for name, fit in results.fits.items()
-        for column, one in fit.quantities.items()
+        for column, one in fit.coefficients.items()
     ]
-    return Table(["fit", "column", *_FIELDS, "comparable_with"], rows)
+    return Table(["fit", "column", *_FIELDS, "comparable_with", "standardised"], rows)
+
+
+def estimates(results: Results) -> Table:
+    rows: list[list[Cell]] = [
+        [name, own, label, *(getattr(one, field) for field in _FIELDS), one.comparable_with, estimate.units]
+        for name, fit in results.fits.items()
+        for own, estimate in fit.estimates.items()
+        for label, one in estimate.rows.items()
+    ]
+    return Table(["fit", "name", "row", *_FIELDS, "comparable_with", "units"], rows)
 
 
 def checks(results: Results) -> Table:
@@ -37,7 +50,19 @@ def joint_tests(results: Results) -> Table:
         for name, fit in results.fits.items()
         for term, test in fit.joint_tests.items()
     ]
-    return Table(["fit", "term", "statistic", "df", "df2", "p"], rows)
+    return Table(["fit", "term", "statistic", "df", "df2", "p", "partial_eta_squared"], rows)
+
+
+def terms_to_read(fit: FitResult) -> Table:
+    """Empty unless some term has several columns or lies in an interaction, as the coefficients say all the rest."""
+    needed = any(len(parts.columns) > 1 or len(parts.variables) > 1 for parts in fit.term_parts.values())
+    tests = {term: test for term, test in fit.joint_tests.items() if needed and not math.isnan(test.p)}
+    sized = any(math.isfinite(test.partial_eta_squared) for test in tests.values())
+    rows: list[list[Cell]] = [
+        [term, test_text(test), *[f"{test.partial_eta_squared:.3f}"] * sized] for term, test in tests.items()
+    ]
+    note = "Type II tests in the original model: each term given all those that do not contain it."
+    return Table(["Term", "Test", *["Partial η²"] * sized], rows[:_MOST_TERMS], note=note)
 
 
 def rows(results: Results) -> Table:
@@ -58,23 +83,37 @@ def comparison(results: Results) -> Table:
     """As journals print it: a column for each fit, with each estimate above its interval."""
     fits = {name: fit for name, fit in results.fits.items() if not fit.error}
     body: list[list[Cell]] = []
-    for column in dict.fromkeys(column for fit in fits.values() for column in fit.quantities):
+    rows = {name: fit.quantities for name, fit in fits.items()}
+    for column in dict.fromkeys([*(one for fit in fits.values() for one in fit.estimate_rows), *chain(*rows.values())]):
         # Comparable estimates are rounded alike.
         cells = [
-            _cells(one, fits[one.comparable_with or name].quantities[column], fit.ratio)
-            if (one := fit.quantities.get(column))
+            _cells(one, rows[one.comparable_with or name][column], fit.ratio if column in fit.coefficients else None)
+            if (one := rows[name].get(column))
             else ("", "")
             for name, fit in fits.items()
         ]
         body += [[column, *(cell[0] for cell in cells)], ["", *(cell[1] for cell in cells)]]
     footer: list[list[Cell]] = [
         ["Outcome", *(fit.outcome for fit in fits.values())],
-        ["Estimate", *(fit.ratio or fit.estimator for fit in fits.values())],
+        [
+            "Coefficients" if any(fit.estimates for fit in fits.values()) else "Estimate",
+            *(fit.ratio or fit.estimator for fit in fits.values()),
+        ],
         ["n", *(f"{fit.n:,}" for fit in fits.values())],
         ["R²", *("" if math.isnan(fit.r_squared) else f"{fit.r_squared:.3f}" for fit in fits.values())],
         ["Errors", *(fit.errors for fit in fits.values())],
     ]
-    return Table(["", *fits], body, footer, f"Estimates, with {level(results)} confidence intervals in brackets.")
+    note = f"Estimates, with {level(results)} confidence intervals in brackets."
+    return Table(["", *fits], body, footer, " ".join([note, *_definitions(fits)]))
+
+
+def _definitions(fits: dict[str, FitResult]) -> Iterator[str]:
+    for name in dict.fromkeys(name for fit in fits.values() for name in fit.estimates):
+        said: dict[str, list[str]] = {}
+        for own, one in ((own, fit.estimates[name]) for own, fit in fits.items() if name in fit.estimates):
+            said.setdefault(", ".join(filter(None, [one.about, adjustment_text(one)])), []).append(own)
+        usual, *others = said
+        yield f"{name}: {usual}{''.join(f'; in {listed(said[other])}, {other}' for other in others)}."
 
 
 def _cells(one: QuantityResult, like: QuantityResult, ratio: str | None) -> tuple[str, str]:

@@ -10,11 +10,13 @@ from regspec.results import (
     ORIGINAL,
     Advice,
     ClaimResult,
+    EstimateResult,
     FitResult,
     Fragility,
     Outlook,
     QuantityResult,
     Results,
+    ScaleScore,
     Test,
     Uncertainty,
     Verdict,
@@ -110,8 +112,12 @@ def _parameters(fit: FitResult) -> Iterator[str]:
 
 def _against_others(name: str, base: FitResult, results: Results) -> Iterator[str]:
     fit = results.fits[name]
-    if fit.against_base and not math.isnan(fit.against_base.p):
-        yield f"against {fit.base} {test_text(fit.against_base)}" + ("" if has_own_errors(fit) else " (classical)")
+    if (test := fit.against_base) and not math.isnan(test.p):
+        other = fit.base or str(fit.extends)
+        shared = "" if test.n == fit.n == results.fits[other].n else f" on their {test.n:,} common rows,"
+        classical = " (classical)" if fit.base and not has_own_errors(fit) else ""
+        change = f"ΔR² = {test.r_squared_change:.3f}, ".replace("-", "−") * math.isfinite(test.r_squared_change)
+        yield f"against {other}{shared} {change}{test_text(test)}{classical}"
     if (rival := fit.aic_comparable_with) and rival != name and fit.formula != base.formula:
         change = fit.aic_original_scale - results.fits[rival].aic_original_scale
         yield f"AIC {abs(change):,.1f} {'above' if change > 0 else 'below'} {rival}"
@@ -181,18 +187,41 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:].rstrip(".") + "."
 
 
-def side(one: QuantityResult) -> int | None:
-    """Whether the interval lies above zero, below it or across it. None if there is no interval."""
-    return (one.low > 0) - (one.high < 0) if not math.isnan(one.low) else None
-
-
 def dissenting(block: Block) -> dict[str, list[str]]:
     """The fits whose interval lies otherwise than the first's, by how it lies."""
-    null, first, found = "1" if block.ratio else "0", side(next(iter(block.rows.values()))), dict[str, list[str]]()
+    first, found = block.side(next(iter(block.rows.values()))), dict[str, list[str]]()
     for name, one in block.rows.items():
-        if first is not None and (own := side(one)) is not None and own != first:
-            found.setdefault(f"{('includes', 'is above', 'is below')[own]} {null}", []).append(name)
+        if first is not None and (own := block.side(one)) is not None and own != first:
+            found.setdefault(f"{('includes', 'is above', 'is below')[own]} {block.null:g}", []).append(name)
     return found
+
+
+def whole_terms(fit: FitResult) -> list[str]:
+    """The focus terms that no one coefficient tests, with the interactions around them."""
+    parts = {term: set(one.variables) for term, one in fit.term_parts.items()}
+    focus = [own for term, own in parts.items() if fit.term_parts[term].columns[0] in fit.focus]
+    crossed = [own for own in parts.values() if len(own) > 1 and any(one <= own for one in focus)]
+    wide = [own for term, own in parts.items() if own in focus and len(fit.term_parts[term].columns) > 1]
+    return [
+        term
+        for term, test in fit.joint_tests.items()
+        if not math.isnan(test.p) and (parts[term] in wide or any(parts[term] <= own for own in crossed))
+    ]
+
+
+def adjustment_text(estimate: EstimateResult) -> str:
+    if estimate.adjust == "none":
+        return ""
+    return f"adjusted for {len(estimate.rows):,} comparisons by {estimate.adjust.title()}'s method"
+
+
+def scale_text(name: str, scale: ScaleScore) -> str:
+    alpha = "undefined" if math.isnan(scale.alpha) else f"{scale.alpha:.2f}".replace("-", "−")
+    said = f"{name} has Cronbach's alpha {alpha}, from {len(scale.items)} items in {counted(scale.n, 'complete row')}."
+    if against := scale.against_the_rest:
+        runs, it = ("runs", "it") if len(against) == 1 else ("run", "them")
+        said += f" But {listed(against)} {runs} against the other items: check whether to reverse {it}."
+    return said
 
 
 def r_squared_name(fit: FitResult) -> str:
@@ -204,9 +233,8 @@ def block_text(block: Block, results: Results) -> str:
     """The estimate in the first fit, and how far the others stray from it."""
     (name, first), *others = ((name, scaled(one, block.ratio)) for name, one in block.rows.items())
     estimate, low, high = interval(first)
-    text = f"{block.ratio or 'estimate'} {estimate}" + f" ({level(results)} interval {low} to {high})" * (
-        not math.isnan(first.low)
-    )
+    about = f"{block.estimate.about} is" if block.estimate else block.ratio or "estimate"
+    text = f"{about} {estimate}" + f" ({level(results)} interval {low} to {high})" * (not math.isnan(first.low))
     text += f" in {name}" * (len(results.fits) > 1) + f", so {block.reading}" * bool(block.reading) + "."
     ends = [
         interval(pick((one for _, one in others), key=lambda one: one.estimate), first)[0]

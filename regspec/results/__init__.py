@@ -300,13 +300,15 @@ class FitResult:
     @property
     def quantities(self) -> dict[str, QuantityResult]:
         """Everything that the fit estimates, by the name that claims and tables give it."""
-        rows = (one.named(name).items() for name, one in self.estimates.items())
-        return self.coefficients | {label: row for own in rows for label, row in own}
+        return self.coefficients | self.estimate_rows
 
-    def estimate_of(self, label: str) -> str | None:
-        """The estimate that a quantity is a row of."""
-        name = label if label in self.estimates else label.partition("[")[0]
-        return name if name in self.estimates and label not in self.coefficients else None
+    @property
+    def estimate_rows(self) -> dict[str, QuantityResult]:
+        return {label: row for name, one in self.estimates.items() for label, row in one.named(name).items()}
+
+    @property
+    def of_interest(self) -> list[str]:
+        return [*self.estimate_rows, *self.focus]
 
     @property
     def has_intercept(self) -> bool:

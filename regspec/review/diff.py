@@ -82,13 +82,12 @@ def _differs(old: float, new: float, scale: float) -> bool:
 
 
 def _estimates(before: Results, after: Results, replay: Replay) -> Iterator[Moved]:
-    both = [results.fits for results in (after, before)]
+    both = [{name: fit.quantities for name, fit in results.fits.items()} for results in (after, before)]
     claimed = [claim.column for claim in (*after.claims, *before.claims)]
-    for column in dict.fromkeys(
-        [*claimed, *(column for fits in both for fit in fits.values() for column in fit.focus)]
-    ):
+    wanted = [column for results in (after, before) for fit in results.fits.values() for column in fit.of_interest]
+    for column in dict.fromkeys([*claimed, *wanted]):
         for fit in after.fits | before.fits:
-            new, old = (fits[fit].quantities.get(column) if fit in fits else None for fits in both)
+            new, old = (fits.get(fit, {}).get(column) for fits in both)
             new, old = (one if one and not math.isnan(one.estimate) else None for one in (new, old))
             if old and new and old.meaning == new.meaning:
                 change = new.estimate - old.estimate

@@ -50,8 +50,17 @@ _LEFT_OUT = {
     "unanswered",
     "failed",
     "other_models",
+    "standardised",
+    "partial_eta_squared",
+    "definition",
+    "about",
+    "units",
+    "declared",
+    "smeared",
+    "extends",
+    "scales",
 }
-_NAMED_BY_USER = ("fits", "coefficients", "terms", "parameters", "joint_tests")
+_NAMED_BY_USER = ("fits", "coefficients", "terms", "parameters", "joint_tests", "estimates")
 
 
 @dataclass(frozen=True)

@@ -4,69 +4,128 @@ import math
 from collections.abc import Iterable
 
 from regspec.basics.phrases import counted, p_value
-from regspec.render.blocks import Block, at_text, blocks
+from regspec.render.blocks import Block, blocks, declares_estimates
 from regspec.render.terminal.page import Page, Piece, text
-from regspec.render.words import dissenting, interval, level, p_cell, scaled, shift_text, test_text
-from regspec.results import QuantityResult, Results
+from regspec.render.words import (
+    adjustment_text,
+    dissenting,
+    interval,
+    level,
+    p_cell,
+    scaled,
+    shift_text,
+    test_text,
+    whole_terms,
+)
+from regspec.results import ORIGINAL, QuantityResult, Results
 
 _MOST_LINES, _MOST_ROWS, _PLOT = 36, 40, 15
 _MOST_JOINT_TESTS, _CLEAR = 6, "✓"
 
 
 def add_estimates(page: Page, results: Results) -> None:
-    """A block for each focus coefficient while those fit on a screen, and otherwise a line for each."""
-    found = blocks(results)
-    detailed = [block for block in found if len(block.rows) > 1]
-    if sum(len(block.rows) + 2 for block in detailed) > _MOST_LINES:
-        claimed = [claim.column for claim in results.claims]
-        detailed = [block for block in detailed if block.column in claimed or len({one.column for one in found}) == 1]
-    for block in detailed:
-        _block(page, block, results)
-    brief: dict[str, list[Block]] = {}
-    for block in (block for block in found if block not in detailed):
-        brief.setdefault(next(iter(block.rows)), []).append(block)
-    for name in (name for name in results.fits if name in brief):
-        _table(page, name, brief[name], results)
+    """Each row gets a block while those fit on a screen, and otherwise a line."""
+    by_name: dict[tuple[str, str], list[Block]] = {}
+    for block in blocks(results):
+        by_name.setdefault((block.name, block.estimate.about if block.estimate else ""), []).append(block)
+    coefficients = by_name.pop(("", ""), [])
+    for group in by_name.values():
+        _estimate(page, group, results)
+    _coefficients(page, coefficients, results)
     _joint_tests(page, results)
 
 
+def _estimate(page: Page, group: list[Block], results: Results) -> None:
+    name, record = group[0].name, group[0].estimate
+    assert record
+    page.gap()
+    page.paragraph("", (name, "bold"), f": {record.about}")
+    if all(len(block.rows) > 1 for block in group) and _lines(group) <= _MOST_LINES / 2 * (1 + (len(group) == 1)):
+        for block in group:
+            _block(page, block, f"  {block.label}" * (len(record.rows) > 1), results)
+    else:
+        for fit, own in _by_first_fit(group).items():
+            _table(page, f"  in {fit}" * (len(results.fits) > 1), fit, own, results)
+    first = next(iter(group[0].rows))
+    remarks = [f"Intervals and p-values are {adjusted}."] if (adjusted := adjustment_text(record)) else []
+    if record.kind == "difference" and not math.isnan(record.joint.p):
+        remarks.append(f"Test that all are zero{f' in {first}' * (len(results.fits) > 1)}: {test_text(record.joint)}.")
+    if remarks:
+        page.paragraph("  ", (" ".join(remarks), "dim"))
+
+
+def _lines(group: list[Block]) -> int:
+    return sum(len(block.rows) + 2 for block in group)
+
+
+def _by_first_fit(group: list[Block]) -> dict[str, list[Block]]:
+    found: dict[str, list[Block]] = {}
+    for block in group:
+        found.setdefault(next(iter(block.rows)), []).append(block)
+    return found
+
+
+def _coefficients(page: Page, found: list[Block], results: Results) -> None:
+    detailed, claimed = [block for block in found if len(block.rows) > 1], [claim.column for claim in results.claims]
+    answered = declares_estimates(results)
+    if answered or _lines(detailed) > _MOST_LINES:
+        alone = len({one.column for one in found}) == 1 and not answered
+        detailed = [block for block in detailed if block.column in claimed or alone]
+    for block in detailed:
+        page.gap()
+        _block(page, block, block.title, results)
+    brief = _by_first_fit([block for block in found if block not in detailed])
+    for name in (name for name in results.fits if name in brief):
+        fit, units = results.fits[name], brief[name][0].units
+        group = sorted(brief[name], key=lambda block: list(fit.coefficients).index(block.column))
+        title = "Coefficients" if len(results.fits) == 1 else f"Coefficients in {name}"
+        page.gap()
+        _table(page, title + (f", {units}" if units and not fit.ratio else ""), name, group, results)
+        if any(len(block.rows) > 1 for block in group) and len(group) <= _MOST_ROWS and not answered:
+            page.paragraph("  ", ("To see every fit's interval, name a focus or open the report.", "dim"))
+        for reading in [block.reading for block in group if block.reading][:4]:
+            page.paragraph("  ", (f"{reading}.", "dim"))
+
+
 def _joint_tests(page: Page, results: Results) -> None:
-    """Of each focus term with several columns, in each fit that has one."""
     by_term: dict[str, list[tuple[str, str]]] = {}
     for name, fit in results.fits.items():
-        for term, test in fit.joint_tests.items():
-            columns = fit.term_parts[term].columns
-            if not math.isnan(test.p) and columns[0] in fit.focus:
-                heading = ", ".join(filter(None, [f"{term} as a whole", at_text(fit, columns[0])]))
-                by_term.setdefault(heading, []).append((name, test_text(test)))
-    for heading, tests in list(by_term.items())[:_MOST_JOINT_TESTS]:
-        if len(results.fits) == 1:
-            page.paragraph("  ", (f"{heading}: {tests[0][1]}", "dim"))
-        else:
-            page.heading(heading)
-            page.entries((text(f"  {name}"), [said]) for name, said in tests)
+        for term in whole_terms(fit) if name == ORIGINAL or not (fit.base and declares_estimates(results)) else ():
+            test = fit.joint_tests[term]
+            share = f", partial η² = {test.partial_eta_squared:.3f}" * math.isfinite(test.partial_eta_squared)
+            by_term.setdefault(term, []).append((name, test_text(test) + share))
+    shown = dict(list(by_term.items())[:_MOST_JOINT_TESTS])
+    if shown:
+        page.heading("Tests of whole terms (type II)")
+    several = len(results.fits) > 1
+    page.entries(
+        (text(f"  {term}" if not place else "  "), [f"in {name}, " * several + said])
+        for term, tests in shown.items()
+        for place, (name, said) in enumerate(tests)
+    )
 
 
-def _limits(one: QuantityResult, like: QuantityResult) -> tuple[str, str]:
+def _limits(one: QuantityResult, like: QuantityResult, p: float) -> tuple[str, str]:
     estimate, low, high = interval(one, like)
-    return estimate, f"{low} to {high}" if not math.isnan(one.low) else "none" if math.isnan(one.p) else p_value(one.p)
+    return estimate, f"{low} to {high}" if not math.isnan(one.low) else "none" if math.isnan(p) else p_value(p)
 
 
-def _block(page: Page, block: Block, results: Results) -> None:
-    page.gap()
+def _block(page: Page, block: Block, title: str, results: Results) -> None:
     rows: list[list[Piece]] = [
         [
-            (block.title, "bold"),
+            (title, "bold"),
             *((name, "dim") for name in ("n", block.ratio or "estimate", f"{level(results)} interval", "", "shift")),
         ]
     ]
     like = scaled(next(iter(block.rows.values())), block.ratio)
-    for (name, one), plot in zip(block.rows.items(), _plots(block.rows.values()), strict=True):
+    for (name, one), plot in zip(
+        block.rows.items(), _plots(block.rows.values(), 0 if block.ratio else block.null), strict=True
+    ):
         rows.append(
             [
                 f"{_CLEAR if results.fits[name].clear else ' '} {name}",
                 f"{results.fits[name].n:,}",
-                *_limits(scaled(one, block.ratio), like),
+                *_limits(scaled(one, block.ratio), like, block.p(one)),
                 (plot, "cyan"),
                 shift_text(one.shift),
             ]
@@ -78,8 +137,8 @@ def _block(page: Page, block: Block, results: Results) -> None:
         page.paragraph("  ", (f"In {next(iter(block.rows))}, {block.reading}.", "dim"))
 
 
-def _plots(rows: Iterable[QuantityResult]) -> list[str]:
-    """Each interval as a line on one scale, with a bar at zero if that is within it."""
+def _plots(rows: Iterable[QuantityResult], null: float) -> list[str]:
+    """Each interval as a line on one scale, with a bar at the null if that is within it."""
     rows = list(rows)
     values = [value for one in rows for value in (one.low, one.estimate, one.high) if math.isfinite(value)]
     low, span = min(values), max(values) - min(values) or 1
@@ -87,11 +146,11 @@ def _plots(rows: Iterable[QuantityResult]) -> list[str]:
     for one in rows:
         start, middle, end, zero = (
             -1 if math.isnan(value) else round(max(-1, min((value - low) / span, 2)) * (_PLOT - 1))
-            for value in (one.low, one.estimate, one.high, 0)
+            for value in (one.low, one.estimate, one.high, null)
         )
         cells = ["─" if start <= place <= end else " " for place in range(_PLOT)]
-        if low <= 0 <= low + span:
-            cells[zero] = "┼" if one.low <= 0 <= one.high else "│"
+        if low <= null <= low + span:
+            cells[zero] = "┼" if one.low <= null <= one.high else "│"
         cells[middle] = "●"
         found.append("".join(cells))
     return found
@@ -111,29 +170,14 @@ def _elsewhere(block: Block) -> str:
     return shift_text(shifts[name]) + f" in {name}" * (len(name) < 13)
 
 
-def _table(page: Page, name: str, group: list[Block], results: Results) -> None:
-    page.gap()
-    fit = results.fits[name]
-    group = sorted(group, key=lambda block: list(fit.quantities).index(block.column))
-    title = (
-        "Estimates"
-        if len(results.fits) == 1
-        else f"In {name}" + (f", {group[0].units}" if group[0].units and not fit.ratio else "")
-    )
-    heads = (fit.ratio or "estimate", f"{level(results)} interval", "p", "in other fits")
+def _table(page: Page, title: str, name: str, group: list[Block], results: Results) -> None:
+    heads = (group[0].ratio or "estimate", f"{level(results)} interval", "p", "in other fits")
     rows: list[list[Piece]] = [[(title, "bold"), *((head, "dim") for head in heads)]]
     for block in group[:_MOST_ROWS]:
         one = scaled(block.rows[name], block.ratio)
-        p = "" if math.isnan(one.p) else p_cell(one.p)
-        rows.append(
-            [f"  {block.column}" + (f", {block.at}" if block.at else ""), *_limits(one, one), p, _elsewhere(block)]
-        )
+        label, p = ", ".join(filter(None, [block.label or block.column, block.at])), block.p(one)
+        rows.append([f"  {label}", *_limits(one, one, p), "" if math.isnan(p) else p_cell(p), _elsewhere(block)])
     page.columns(rows, "<>>><")
     if len(group) > _MOST_ROWS:
-        page.paragraph(
-            "  ", (f"and {len(group) - _MOST_ROWS:,} more in tables/coefficients.csv; choose some with focus", "dim")
-        )
-    elif any(len(block.rows) > 1 for block in group):
-        page.paragraph("  ", ("To see every fit's interval, name a focus or open the report.", "dim"))
-    for reading in [block.reading for block in group if block.reading][:4]:
-        page.paragraph("  ", (f"{reading}.", "dim"))
+        where = "tables/estimates.csv" if group[0].estimate else "tables/coefficients.csv; choose some with focus"
+        page.paragraph("  ", (f"and {len(group) - _MOST_ROWS:,} more in {where}", "dim"))

@@ -129,8 +129,10 @@ def _notes(page: Page, results: Results) -> None:
     for name, fit in results.fits.items():
         for note in fit.notes:
             fits_with.setdefault(note, []).append(name)
-    if fits_with:
+    if fits_with or results.scales:
         page.heading("Notes")
+    for name, scale in results.scales.items():
+        page.paragraph("  • ", (words.scale_text(name, scale), "yellow" if scale.against_the_rest else ""))
     for note, names in fits_with.items():
         page.paragraph("  • ", note if ORIGINAL in names else f"{listed(names)}: {note}")
 

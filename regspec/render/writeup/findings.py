@@ -1,6 +1,7 @@
 """The Results section: the estimates, the checks, the other fits and the claims."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator
 
 from regspec.basics.phrases import counted, listed, rounded
@@ -8,7 +9,17 @@ from regspec.render import words
 from regspec.render.blocks import Block, at_text, blocks
 from regspec.render.table import markdown_text as plain
 from regspec.render.writeup.apa import TESTS, fit_names, p_text, statistic
-from regspec.results import ORIGINAL, CheckResult, ClaimResult, FitResult, QuantityResult, Results, Test
+from regspec.results import (
+    ORIGINAL,
+    CheckResult,
+    ClaimResult,
+    EstimateResult,
+    FitResult,
+    QuantityResult,
+    Results,
+    TermTest,
+    Test,
+)
 
 _ASSUMPTIONS = {"variance": "constant variance", "normality": "normality of the residuals"}
 _MOST_COLUMNS = 20
@@ -20,11 +31,12 @@ def paragraphs(results: Results) -> list[Iterable[str]]:
         by_column.setdefault(block.column, []).append(block)
     shown = list(by_column.values())[:_MOST_COLUMNS]
     estimates = [_estimate(block, results) for group in shown for block in group if ORIGINAL in block.rows]
-    more = [f"The remaining {len(by_column) - len(shown):,} coefficients are in the comparison table."] * (
+    more = [f"The remaining {len(by_column) - len(shown):,} estimates are in the comparison table."] * (
         len(by_column) > len(shown)
     )
     return [
-        [*_overall(original), *estimates, *more],
+        [*_overall(original), *_terms(original), *estimates, *_joint(original), *more],
+        _nested(results),
         [*(_check(name, result, original) for name, result in original.checks.items()), _unassessed(original)],
         *(_across_fits(group, results) for group in shown),
         _answers(results),
@@ -51,22 +63,57 @@ def _interval(one: QuantityResult, block: Block, results: Results) -> str:
         f", {words.level(results)} CI [{low}, {high}]"
         if not math.isnan(one.low)
         else f", {p_text(one.p)}"
-        if math.isfinite(one.p)
+        if math.isfinite(block.p(one))
         else ""
     )
-    return f"{block.ratio or '*b*'} = {estimate}{limits}"
+    return f"{estimate}{limits}" if block.estimate else f"{block.ratio or '*b*'} = {estimate}{limits}"
 
 
 def _estimate(block: Block, results: Results) -> str:
     one = block.rows[ORIGINAL]
     test = (
         ""
-        if math.isnan(one.p)
+        if math.isnan(block.p(one))
         else ", " + statistic("t" if math.isfinite(one.df) else "z", Test(one.statistic, one.df, p=one.p))
     )
+    if block.estimate:
+        return f"{_subject(block, block.estimate)} was {_interval(one, block, results)}{test}."
     reading = f"; that is, {plain(block.reading)}" * bool(block.reading)
     at = f" ({plain(block.at)})" if block.at else ""
     return f"For {plain(block.column)}{at}, {_interval(one, block, results)}{test}{reading}."
+
+
+def _subject(block: Block, estimate: EstimateResult) -> str:
+    """A definition is given with the first row, and the others refer to it."""
+    if len(estimate.rows) == 1:
+        return f"The estimate {plain(block.name)}, {plain(estimate.about)},"
+    if block.label == next(label for label, row in estimate.rows.items() if not math.isnan(row.estimate)):
+        return f"The estimate {plain(block.name)} is {plain(estimate.about)}. For {plain(block.label)} it"
+    return f"For {plain(block.label)} it"
+
+
+def _joint(fit: FitResult) -> Iterator[str]:
+    for name, one in fit.estimates.items():
+        if one.kind == "difference" and not math.isnan(one.joint.p):
+            yield f"The joint test that every row of {plain(name)} is zero gave {statistic('F', one.joint)}."
+
+
+def _terms(fit: FitResult) -> Iterator[str]:
+    def said(test: TermTest) -> str:
+        share = f"{test.partial_eta_squared:.2f}".removeprefix("0")
+        return statistic("F", test) + f", partial η² = {share}" * math.isfinite(test.partial_eta_squared)
+
+    if terms := words.whole_terms(fit)[:_MOST_COLUMNS]:
+        yield f"Type II tests gave {'; '.join(f'for {plain(term)}, {said(fit.joint_tests[term])}' for term in terms)}."
+
+
+def _nested(results: Results) -> Iterator[str]:
+    for name, fit in results.fits.items():
+        if fit.extends and (test := fit.against_base) and not math.isnan(test.p):
+            change = re.sub(r"0\.", ".", f"Δ*R*² = {test.r_squared_change:.3f}, ").replace("-", "−")
+            against = f"Against {fit_names([fit.extends])}, on the {test.n:,} cases that they shared"
+            tested = change * math.isfinite(test.r_squared_change) + statistic("F", test)
+            yield f"{against}, {fit_names([name])} gave {tested}."
 
 
 def _check(name: str, result: CheckResult, fit: FitResult) -> str:
@@ -143,10 +190,10 @@ def _across_fits(group: list[Block], results: Results) -> Iterator[str]:
             units = f" ({plain(qualifier)})" if qualifier else ""
             yield f"The other fits gave these results for {plain(block.column)}{units}: {each}."
         for name, one in block.rows.items():
-            if (lies := words.side(one)) is not None and (ORIGINAL in block.rows or block.rescaled):
+            if (lies := block.side(one)) is not None and (ORIGINAL in block.rows or block.rescaled):
                 sides[name] = ("included", "lay above", "lay below")[lies]
     if ORIGINAL in sides and len(sides) > 1:
-        null = "the value of no effect" if any(block.ratio for block in group) else "zero"
+        null = "the value of no effect" if any(block.null for block in group) else "zero"
         differing = [f"{lies} {null} in *{plain(name)}*" for name, lies in sides.items() if lies != sides[ORIGINAL]]
         if differing:
             first = f"the interval {sides[ORIGINAL]} {null} in the original model"

@@ -1,17 +1,26 @@
 """The Method section: the sample, the model and each further fit."""
 
+import math
+import re
 from collections.abc import Iterable, Iterator
 
 from regspec.basics.phrases import counted, listed
 from regspec.options.spec import Spec
 from regspec.render import reshaping, words
 from regspec.render.table import markdown_text as plain
+from regspec.render.writeup.apa import fit_names
 from regspec.render.writeup.remedies import WHAT_IT_DID, inference, method_name, whole_model
 from regspec.results import ORIGINAL, LedgerEntry, Reshaping, Results
 
+_AVERAGED = re.compile(r"\b(predicted|effect)\(")
+
 
 def paragraphs(spec: Spec, results: Results, version: str) -> list[Iterable[str]]:
-    return [[*_sample(results), *_model(spec, results, version)], _other_fits(spec, results)]
+    return [
+        [*_sample(results), *_scales(results), *_model(spec, results, version)],
+        _other_fits(spec, results),
+        _estimates(results),
+    ]
 
 
 def _sample(results: Results) -> Iterator[str]:
@@ -51,6 +60,27 @@ def _why(entry: LedgerEntry) -> str:
 
 def _stated(entry: LedgerEntry) -> str:
     return f" ({plain(entry.stated)})" if entry.stated else ""
+
+
+def _scales(results: Results) -> Iterator[str]:
+    for name, scale in results.scales.items():
+        if math.isfinite(scale.alpha):
+            alpha = f"{scale.alpha:.2f}".replace("0.", ".").replace("-", "−")
+            yield f"The score {plain(name)} combined {len(scale.items)} items (Cronbach's α = {alpha}, *n* = {scale.n:,})."
+
+
+def _estimates(results: Results) -> Iterator[str]:
+    every = [(own, name, one) for own, fit in results.fits.items() for name, one in fit.estimates.items()]
+    if any(_AVERAGED.search(one.definition) for _, _, one in every):
+        yield "Means and effects are averages of each fit's predictions, over its own cases unless stated otherwise."
+    if every:
+        yield "The intervals of estimates follow from the fit's own covariance by the delta method, or from its resamples."
+    if smeared := {own: one.units for own, _, one in every if one.smeared}:
+        units = plain(listed(dict.fromkeys(smeared.values())))
+        yield f"In {fit_names(smeared)}, predictions were taken back to {units} by Duan's smearing."
+    for name, adjusted in {name: words.adjustment_text(one) for _, name, one in every}.items():
+        if adjusted:
+            yield f"The intervals and *p* values of {plain(name)} were {adjusted}."
 
 
 def _model(spec: Spec, results: Results, version: str) -> Iterator[str]:
