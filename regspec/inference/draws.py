@@ -40,7 +40,7 @@ class OneByOne:
     def estimates(self, regression: Regression) -> Floats:
         found = np.full(len(self.columns), np.nan)
         try:
-            regression = regression.unweighted().weighted_by(regression.spread)
+            regression = replace(regression.unweighted().weighted_by(regression.spread), estimator=regression.estimator)
             for revise in self.steps:
                 regression = revise(regression)
             estimates = self._solved(regression)

@@ -34,6 +34,8 @@ class Spread:
     terms: Terms | None
     variables: Mapping[Expr, Column]
     prior: Floats | None
+    # The one from whose residuals they were estimated.
+    estimator: Estimator
 
     def basis(self, regression: "Regression", first: Solution) -> Floats | None:
         if self.terms is None:
@@ -168,7 +170,8 @@ class Regression:
 
     def unweighted(self) -> "Regression":
         """The fit from whose residuals the weights are estimated."""
-        return replace(self, weights=self.spread.prior, spread=None) if self.spread else self
+        spread = self.spread
+        return replace(self, weights=spread.prior, spread=None, estimator=spread.estimator) if spread else self
 
     def weighted_by(self, spread: Spread | None) -> "Regression":
         """This regression with weights estimated from its own residuals."""

@@ -50,7 +50,7 @@ def _estimated(options: Wls, context: Context) -> Revise:
     }
     own = base.terms.terms if "predictors" in words else ()
     terms = None if words == ["fitted"] else Terms(tuple(dict.fromkeys([*own, *((name,) for name in named)])))
-    spread = Spread(terms, {**base.variables, **named}, base.weights)
+    spread = Spread(terms, {**base.variables, **named}, base.weights, base.estimator)
 
     def revise(regression: Regression) -> Regression:
         regression = regression.complete(named.items(), context.step)

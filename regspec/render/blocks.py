@@ -35,6 +35,14 @@ class Block:
         """The value of no effect, as it is shown. A level has none."""
         return 1 if self.ratio else {"ratio": 1, "level": math.nan}.get(self.kind, 0)
 
+    @property
+    def like(self) -> QuantityResult:
+        """The row that sets the rounding. An estimate's rows are rounded alike, unless they are unlike things."""
+        first = next(iter(self.rows.values()))
+        rows = [row for row in self.estimate.rows.values() if row.high > row.low] if self.estimate else []
+        narrowest = min(rows, key=lambda row: row.high - row.low, default=first)
+        return narrowest if first.high - first.low < 10 * (narrowest.high - narrowest.low) else first
+
     def side(self, one: QuantityResult) -> int | None:
         """Whether the interval lies above that, below it or across it. None if there is nothing to tell by."""
         null = 0 if self.ratio else self.null

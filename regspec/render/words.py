@@ -116,8 +116,8 @@ def _against_others(name: str, base: FitResult, results: Results) -> Iterator[st
         other = fit.base or str(fit.extends)
         shared = "" if test.n == fit.n == results.fits[other].n else f" on their {test.n:,} common rows,"
         classical = " (classical)" if fit.base and not has_own_errors(fit) else ""
-        change = f"ΔR² = {test.r_squared_change:.3f}, ".replace("-", "−") * math.isfinite(test.r_squared_change)
-        yield f"against {other}{shared} {change}{test_text(test)}{classical}"
+        gain = f"ΔR² = {test.r_squared_change:.3f}, ".replace("-", "−") * math.isfinite(test.r_squared_change)
+        yield f"against {other}{shared} {gain}{test_text(test)}{classical}"
     if (rival := fit.aic_comparable_with) and rival != name and fit.formula != base.formula:
         change = fit.aic_original_scale - results.fits[rival].aic_original_scale
         yield f"AIC {abs(change):,.1f} {'above' if change > 0 else 'below'} {rival}"

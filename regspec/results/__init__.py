@@ -170,15 +170,15 @@ class QuantityResult:
 class EstimateResult:
     rows: dict[str, QuantityResult]
     # The statement, as it would be written after the name.
-    definition: str
+    definition: str = ""
     # What it is, in words.
-    about: str
+    about: str = ""
     # What the predictions are of.
-    units: str
+    units: str = ""
     # A level has no natural null, a difference has 0 and a ratio has 1. The p-values are always against 0.
-    kind: Literal["level", "difference", "ratio"]
+    kind: Literal["level", "difference", "ratio"] = "difference"
     # Whether the spec asks for it, or it comes with a focus.
-    declared: bool
+    declared: bool = True
     # The test that all its rows are zero, if it has several.
     joint: Test = Test()
     adjust: str = "none"

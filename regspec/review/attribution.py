@@ -67,6 +67,8 @@ class Replay:
         """A remedy that does not suit this stage is left out, with those built on it."""
         if found := self._attempt(spec, spec.remedies):
             return found
+        if spec.estimates and not self._attempt(spec, {}):  # one of them needs a later step
+            return self._estimates(replace(spec, estimates={}))
         chains: dict[str, dict[str, Remedy]] = {}
         found = self._attempt(spec, {})
         for name in (name for name in in_order(spec.parents()) if name in spec.remedies and found):

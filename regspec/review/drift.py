@@ -11,8 +11,6 @@ _NEGLIGIBLE = 1e-9
 _NOT_COMPARED = {"error", "formula", "estimator", "errors", "scale", "meaning", "reason", "step", "title", "format"}
 _COUNTS = ("read", "used", "count", "n", "before", "after", "file_rows", "matched", "unused")
 _IN_STANDARD_ERRORS = ("estimate", "low", "high")
-# Each holds quantities by name.
-_QUANTITIES = ("coefficients",)
 
 Keys = tuple[str, ...]
 
@@ -32,11 +30,18 @@ def _compare(old: Any, new: Any, keys: Keys) -> Iterator[Drift]:
         old, new = ({str(place): one for place, one in enumerate(items, 1)} for items in (old, new))
     if not (isinstance(old, dict) and isinstance(new, dict)):
         yield from [] if _agree(old, new, keys[-1]) else [Drift(keys, old, new)]
-    elif len(keys) > 2 and keys[-2] in _QUANTITIES:
+    elif _holds_quantities(keys[:-1]):
         yield from _compare_quantity(old, new, keys)
     else:
         for key in _compared(old, new, keys):
             yield from _compare(old.get(key), new.get(key), (*keys, key))
+
+
+def _holds_quantities(keys: Keys) -> bool:
+    match keys:
+        case ("fits", _, "coefficients") | ("fits", _, "estimates", _, "rows"):
+            return True
+    return False
 
 
 def _are_records(old: Any, new: Any) -> bool:
@@ -47,10 +52,10 @@ def _are_records(old: Any, new: Any) -> bool:
 def _compared(old: dict[str, Any], new: dict[str, Any], keys: Keys) -> list[str]:
     """Fits and quantities are recorded whole, so one that the lock lacks counts too."""
     holder = keys[-1] if keys else ""
-    whole = holder in ("fits", *_QUANTITIES) or (holder == "checks" and not old)
+    whole = keys == ("fits",) or _holds_quantities(keys) or (holder == "checks" and not old)
     counted_only = keys[:2] == ("rows", "changed") and new.get("ids") == []  # a change to most of a column
     ignored = _NOT_COMPARED | {"ids"} if counted_only else _NOT_COMPARED
-    return list(old | new) if whole else [key for key in old if key not in ignored]
+    return list(old | new) if whole else [key for key in old if key not in ignored or holder == "estimates"]
 
 
 def _compare_quantity(old: dict[str, Any], new: dict[str, Any], keys: Keys) -> Iterator[Drift]:

@@ -10,7 +10,7 @@ from regspec.basics.phrases import counted, listed
 from regspec.options.data import Include
 from regspec.parallel.work import Work
 from regspec.results import INTERCEPT, ORIGINAL
-from regspec.review.drift import Drift, drift
+from regspec.review.drift import Drift, Keys, drift
 from regspec.review.former_defaults import with_todays_defaults
 from regspec.review.wording import data_file, spec_changes
 from regspec.runner.job import Job
@@ -102,12 +102,14 @@ def _telling(moved: list[Drift], most: int = 12) -> list[str]:
     """Conclusions and estimates first."""
     rank = {"holds": 0, "used": 1, "estimate": 2, "verdict": 3, "low": 4, "high": 4}
     first = sorted(moved, key=lambda one: (rank.get(one.keys[-1], 5), INTERCEPT in one.keys))[:most]
-    quiet = ("fits", "coefficients", "checks", "tests")
-    shown = [
-        f"{' '.join(key for key in keys if key not in quiet)}: {_shown(old)} → {_shown(new)}"
-        for keys, old, new in first
-    ]
+    shown = [f"{_named(keys)}: {_shown(old)} → {_shown(new)}" for keys, old, new in first]
     return shown + [f"and {len(moved) - most:,} more"] * (len(moved) > most)
+
+
+def _named(keys: Keys) -> str:
+    if keys[2:5:2] == ("estimates", "rows"):  # the only row of an estimate may repeat its name
+        keys = (keys[1], *dict.fromkeys([keys[3], *keys[5:6]]), *keys[6:])
+    return " ".join(key for key in keys if key not in ("fits", "coefficients", "checks", "tests", "estimates"))
 
 
 def _shown(value: Any) -> str:

@@ -58,9 +58,18 @@ _LEFT_OUT = {
     "declared",
     "smeared",
     "extends",
-    "scales",
 }
-_NAMED_BY_USER = ("fits", "coefficients", "terms", "parameters", "joint_tests", "estimates")
+_NAMED_BY_USER = (
+    "fits",
+    "coefficients",
+    "terms",
+    "parameters",
+    "joint_tests",
+    "estimates",
+    "scales",
+    "items",
+    "labels",
+)
 
 
 @dataclass(frozen=True)
@@ -123,16 +132,23 @@ def facts(results: Results) -> dict[str, Any]:
         if not isinstance(value, dict):
             return value
         found = {
-            key: kept(item, key if parent not in _NAMED_BY_USER else "")
+            key: kept(item, _role(key, parent))
             for key, item in value.items()
-            if key not in _LEFT_OUT or parent in _NAMED_BY_USER
+            if key not in _LEFT_OUT or parent in _NAMED_BY_USER or (key == "alpha" and "items" in value)
         }
+        if parent == "joint_tests":  # one of a single column says little that its coefficient does not
+            found = {term: test for term, test in found.items() if test.get("df") != 1}
         if "verdict" in found and parent not in _NAMED_BY_USER:
             found["reason"] = None
         return {key: item for key, item in found.items() if item is not None}
 
-    found: dict[str, Any] = kept(plain(results), "")
+    found: dict[str, Any] = kept(plain(results), "results")
     return found
+
+
+def _role(key: str, parent: str) -> str:
+    """A user's name has none. The rows of an estimate, unlike those of the data, are held by their labels."""
+    return "" if parent in _NAMED_BY_USER else "labels" if (key, parent) == ("rows", "") else key
 
 
 def to_text(spec: Spec, contents: Mapping[str, bytes], results: Results) -> str:

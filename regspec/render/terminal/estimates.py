@@ -45,7 +45,7 @@ def _estimate(page: Page, group: list[Block], results: Results) -> None:
             _block(page, block, f"  {block.label}" * (len(record.rows) > 1), results)
     else:
         for fit, own in _by_first_fit(group).items():
-            _table(page, f"  in {fit}" * (len(results.fits) > 1), fit, own, results)
+            _table(page, f"  in {fit}" * (len(results.fits) > 1 and len(record.rows) > 1), fit, own, results)
     first = next(iter(group[0].rows))
     remarks = [f"Intervals and p-values are {adjusted}."] if (adjusted := adjustment_text(record)) else []
     if record.kind == "difference" and not math.isnan(record.joint.p):
@@ -117,7 +117,7 @@ def _block(page: Page, block: Block, title: str, results: Results) -> None:
             *((name, "dim") for name in ("n", block.ratio or "estimate", f"{level(results)} interval", "", "shift")),
         ]
     ]
-    like = scaled(next(iter(block.rows.values())), block.ratio)
+    like = scaled(block.like, block.ratio)
     for (name, one), plot in zip(
         block.rows.items(), _plots(block.rows.values(), 0 if block.ratio else block.null), strict=True
     ):
@@ -175,8 +175,10 @@ def _table(page: Page, title: str, name: str, group: list[Block], results: Resul
     rows: list[list[Piece]] = [[(title, "bold"), *((head, "dim") for head in heads)]]
     for block in group[:_MOST_ROWS]:
         one = scaled(block.rows[name], block.ratio)
-        label, p = ", ".join(filter(None, [block.label or block.column, block.at])), block.p(one)
-        rows.append([f"  {label}", *_limits(one, one, p), "" if math.isnan(p) else p_cell(p), _elsewhere(block)])
+        alone = block.estimate and len(block.estimate.rows) == 1
+        label = name if alone else ", ".join(filter(None, [block.label or block.column, block.at]))
+        like, p = scaled(block.like, block.ratio), block.p(one)
+        rows.append([f"  {label}", *_limits(one, like, p), "" if math.isnan(p) else p_cell(p), _elsewhere(block)])
     page.columns(rows, "<>>><")
     if len(group) > _MOST_ROWS:
         where = "tables/estimates.csv" if group[0].estimate else "tables/coefficients.csv; choose some with focus"

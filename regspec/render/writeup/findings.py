@@ -35,7 +35,7 @@ def paragraphs(results: Results) -> list[Iterable[str]]:
         len(by_column) > len(shown)
     )
     return [
-        [*_overall(original), *_terms(original), *estimates, *_joint(original), *more],
+        [*_overall(original), *_terms(original), *estimates, *more, *_joint(original)],
         _nested(results),
         [*(_check(name, result, original) for name, result in original.checks.items()), _unassessed(original)],
         *(_across_fits(group, results) for group in shown),
@@ -56,9 +56,7 @@ def _overall(fit: FitResult) -> Iterator[str]:
 
 
 def _interval(one: QuantityResult, block: Block, results: Results) -> str:
-    estimate, low, high = words.interval(
-        words.scaled(one, block.ratio), words.scaled(next(iter(block.rows.values())), block.ratio)
-    )
+    estimate, low, high = words.interval(words.scaled(one, block.ratio), words.scaled(block.like, block.ratio))
     limits = (
         f", {words.level(results)} CI [{low}, {high}]"
         if not math.isnan(one.low)
@@ -88,7 +86,7 @@ def _subject(block: Block, estimate: EstimateResult) -> str:
     if len(estimate.rows) == 1:
         return f"The estimate {plain(block.name)}, {plain(estimate.about)},"
     if block.label == next(label for label, row in estimate.rows.items() if not math.isnan(row.estimate)):
-        return f"The estimate {plain(block.name)} is {plain(estimate.about)}. For {plain(block.label)} it"
+        return f"The estimate {plain(block.name)} gives {plain(estimate.about)}. For {plain(block.label)} it"
     return f"For {plain(block.label)} it"
 
 

@@ -66,7 +66,8 @@ def _scales(results: Results) -> Iterator[str]:
     for name, scale in results.scales.items():
         if math.isfinite(scale.alpha):
             alpha = f"{scale.alpha:.2f}".replace("0.", ".").replace("-", "−")
-            yield f"The score {plain(name)} combined {len(scale.items)} items (Cronbach's α = {alpha}, *n* = {scale.n:,})."
+            agreement = f"Cronbach's α = {alpha}, *n* = {scale.n:,}"
+            yield f"The score {plain(name)} combined {len(scale.items)} items ({agreement})."
 
 
 def _estimates(results: Results) -> Iterator[str]:
@@ -74,7 +75,7 @@ def _estimates(results: Results) -> Iterator[str]:
     if any(_AVERAGED.search(one.definition) for _, _, one in every):
         yield "Means and effects are averages of each fit's predictions, over its own cases unless stated otherwise."
     if every:
-        yield "The intervals of estimates follow from the fit's own covariance by the delta method, or from its resamples."
+        yield "Estimates have intervals by the delta method with each fit's own covariance, or from its resamples."
     if smeared := {own: one.units for own, _, one in every if one.smeared}:
         units = plain(listed(dict.fromkeys(smeared.values())))
         yield f"In {fit_names(smeared)}, predictions were taken back to {units} by Duan's smearing."
