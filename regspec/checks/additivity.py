@@ -32,7 +32,9 @@ def pairs(options: Additivity, fit: Fitted) -> list[Pair]:
     singles = [term[0] for term in terms if len(term) == 1 and term not in nuisance]
     others = options.by or [*singles, *regression.estimator.smoothed()]
     taken, crossed = set(map(frozenset, terms)), []
-    for term in (term for term in fit.focus if fit.question.declared or term not in nuisance):
+    question = fit.question
+    straight = [] if question.smoothed and not question.declared else fit.focus
+    for term in (*question.smoothed, *(term for term in straight if question.declared or term not in nuisance)):
         for other in others:
             if (both := frozenset([*term, other])) not in taken and not fit.sources(term) & fit.sources((other,)):
                 taken.add(both)
@@ -45,10 +47,10 @@ class _Products:
 
     def __init__(self, crossed: list[Pair], fit: Fitted) -> None:
         design, centre, self.crossed = fit.regression.design, fit.regression.terms.intercept, crossed
-        self.blocks = {term: standardised(design.block(term), centre) for term in dict(crossed)}
-        for other in dict.fromkeys(other for _, other in crossed):
-            values = design.block((other,)) if (other,) in design.spans else coded(other, evaluate(other, fit.frame))
-            self.blocks[(other,)] = standardised(values, centre)
+        self.blocks: dict[Term, Floats] = {}
+        for term in dict.fromkeys([*dict(crossed), *((other,) for _, other in crossed)]):
+            values = design.block(term) if term in design.spans else coded(term[0], evaluate(term[0], fit.frame))
+            self.blocks[term] = standardised(values, centre)
         self.absent = [term for term in self.blocks if term not in design.spans]
         widths = [self.blocks[term].shape[1] for term in self.absent]
         widths += [self.blocks[term].shape[1] * self.blocks[(other,)].shape[1] for term, other in crossed]

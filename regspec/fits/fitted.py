@@ -113,7 +113,8 @@ class Fitted:
         """The focus, less any nuisance dummies that nobody asked for. Declared estimates replace a default focus."""
         design, kept = self.regression.design, dict(zip(self.regression.names, self.solution.basis.kept, strict=True))
         nuisance = {name for term in design.nuisance for name in design.names_of(term)} - set(self.asked_for)
-        replaced = not self.question.declared and any(one.declared for one in self._judged_estimands)
+        question = self.question
+        replaced = not question.declared and any(one.declared or question.smoothed for one in self._judged_estimands)
         names = dict.fromkeys([*([] if replaced else self.focus_names), *self.asked_for])
         estimated = [name for name in names if kept[name] and name not in self.unidentified]
         return [name for name in estimated if name not in nuisance] or estimated

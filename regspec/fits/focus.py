@@ -19,6 +19,8 @@ class Focus:
     declared: bool
     # The columns that the claims about this fit name.
     claimed: tuple[str, ...] = ()
+    # Those of the spec's focus that this fit has made smooths of.
+    smoothed: tuple[Term, ...] = ()
     asked: Asked = field(default_factory=Asked)
 
 
@@ -47,4 +49,5 @@ def focus_in(regression: Regression, focus: list[Term], of: Regression, sample: 
         if frozenset(term) in wanted
         or (frozenset(term) not in old and any(sources(one) <= sources(term) for one in focus))
     ]
-    return Focus(tuple(found) or regression.terms.terms, bool(found))
+    smoothed = [(name,) for name in regression.estimator.smoothed() if sample.sources_of(name) in map(sources, focus)]
+    return Focus(tuple(found) or regression.terms.terms, bool(found), smoothed=tuple(smoothed))

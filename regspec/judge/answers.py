@@ -8,12 +8,17 @@ from regspec import checks
 from regspec.basics.arrays import nested
 from regspec.checks.normality import SKEWED_ESTIMATE
 from regspec.data.evaluate import grouping
+from regspec.fits.fitted import Fitted
 from regspec.inference.plan import Grouping
 from regspec.judge import conditions
 from regspec.judge.assessed import Assessed
+from regspec.numerics.added import chi_squared
 from regspec.options.checks import Independence
+from regspec.options.estimators import Gls, Mixed
 from regspec.options.remedies import Exclude
 from regspec.results import Answer
+
+_BY_CHANCE = 0.2
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,9 @@ def answers(one: Assessed) -> Answers:
             by_check[check] = "unresolved"
         elif check in one.problems or check in one.chain[0].problems:
             by_check[check] = _answer(check, one)
+    # Whoever has just modelled the dependence needs to be told what is left of it.
+    if isinstance(one.remedy, Mixed | Gls) and by_check.get("independence") == "unresolved":
+        unmet.setdefault("independence", one.findings["independence"].result.reason)
     return Answers(by_check, unmet, one.has_interval and "unresolved" not in by_check.values())
 
 
@@ -62,12 +70,27 @@ def _hidden(check: str, one: Assessed) -> str | None:
         return None if _allows(check, as_before) else "trimming by residuals hides it, and does not mend it"
     model = one.chain[0]
     new, old = one.fitted.regression, model.fitted.regression
+    if check in model.problems and check in ("linearity", "additivity") and _no_better(one.fitted, model.fitted):
+        return f"its new terms explain no more than chance would, so they cannot have mended {model.name}'s fault"
     alike = new.outcome.same_as(old.outcome) and new.estimator.title(new) == old.estimator.title(old)
     if check not in model.problems or not (alike and set(new.terms.terms) < set(old.terms.terms)):
         return None
     if check == "collinearity":
         return _biased_by_dropping(one)
     return None if _allows(check, one) else "dropping terms leaves less to test, and more noise to hide it in"
+
+
+def _no_better(new: Fitted, old: Fitted) -> bool:
+    """A needless term costs a test some power, which can tip it over the line and leave the fault as it was."""
+    own, other = new.regression, old.regression
+    alike = (own.scale, new.family, new.n, own.weights is other.weights) == (other.scale, old.family, old.n, True)
+    kept = {*own.terms.terms, *((name,) for name in own.estimator.smoothed())}
+    if not (alike and new.traits.likelihood == "full" and kept >= set(other.terms.terms)):
+        return False
+    after, before = new.solution, old.solution
+    df = max(before.df_residual - after.df_residual, 1)
+    gain = (before.deviance - after.deviance) / after.scale**2
+    return own.names != other.names and chi_squared(max(gain, 0), df).p > _BY_CHANCE
 
 
 def _biased_by_dropping(one: Assessed) -> str | None:
