@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import io
+import re
 
 import numpy as np
 import openpyxl
@@ -78,9 +79,15 @@ def test_a_duration_in_an_ods_file(hours):
     assert read({"data": buffer.getvalue(), "name": "data.ods"}).values == pytest.approx((np.array(hours) + 0.5) / 24)
 
 
-def test_a_serial_number_can_be_made_a_date():
-    day = read(workbook([44256, 44257] * 30), step='let v = date("1899-12-30") + v')
-    assert (day.kind, day.values[0]) == ("date", pd.Timestamp("2021-03-01").timestamp() / 86_400)
+def test_a_spreadsheets_serial_dates_are_not_taken_for_a_quantity():
+    serials = 44256 + np.arange(60)
+    data = DATA.assign(visit_date=serials, income=serials, day=serials - 44256)
+    line = re.search("let .*?(?= if)", refusal("model y ~ visit_date", data))[0]
+    dated = DATA.assign(visit_date=pd.date_range("2021-03-01", periods=60))
+    assert column(original(f"{line}\nmodel y ~ visit_date", data)) == pytest.approx(
+        column(original("model y ~ visit_date", dated))
+    )
+    assert original("model y ~ income", data).n == original("model y ~ day", data).n == 60
 
 
 def test_a_time_of_day_in_parquet():

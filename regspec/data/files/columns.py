@@ -1,5 +1,6 @@
 """Stored arrays to columns, with the spec's missing codes applied."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from importlib import import_module
@@ -13,7 +14,7 @@ from regspec.basics.errors import RegspecError
 from regspec.basics.phrases import exact, named
 from regspec.basics.tree import Name
 from regspec.data import spellings
-from regspec.data.column import Column, derived
+from regspec.data.column import Ambiguity, Column, derived
 from regspec.data.files.cells import Cells, case_ambiguity, to_column
 from regspec.data.files.delimited import ENCODING_HINT
 from regspec.data.files.stored import Stored
@@ -21,6 +22,9 @@ from regspec.data.files.value_labels import with_labels
 from regspec.data.spellings import folded
 from regspec.options.data import Data
 from regspec.options.record import Codes
+
+_DATE_NAME = re.compile(r"(?i:(?<![a-z])(date|day|datum|fecha|dob|timestamp)(?![a-z]))|[a-z]Date")
+_SERIAL_1970, _SERIAL_2050 = 25_569, 54_789
 
 
 def convert(arrays: Iterable[tuple[str, pa.ChunkedArray]], stored: Stored, options: Data) -> dict[str, Column]:
@@ -51,7 +55,22 @@ def _finished(name: str, column: Column, stored: Stored, options: Data) -> Colum
         column = _without(with_labels(Name(name), column, stored.labels[name], real), missing)
     if np.isinf(column.values).any():
         column = derived(column.values, Name(name), [column])
-    return replace(column, ambiguity=stored.ambiguities.get(name, column.ambiguity), declared_decimal=options.decimal)
+    ambiguity = stored.ambiguities.get(name, column.ambiguity)
+    if not ambiguity and (stored.separator or stored.sheet):
+        ambiguity = _serial_dates(Name(name), column)
+    return replace(column, ambiguity=ambiguity, declared_decimal=options.decimal)
+
+
+def _serial_dates(name: Name, column: Column) -> Ambiguity | None:
+    """A spreadsheet's date that has lost its format is a count of days, known only by its name and its size."""
+    if column.kind != "number" or not _DATE_NAME.search(name.name):
+        return None
+    days = column.values[~column.missing]
+    if not len(days) or days.min() < _SERIAL_1970 or days.max() >= _SERIAL_2050:
+        return None
+    message = f"{name} has numbers such as {exact(days[0])}, which may be a spreadsheet's dates"
+    hint = f'Add let {name} = date("1899-12-30") + number({name}) if they are, or else let {name} = number({name})'
+    return Ambiguity("type", message, hint)
 
 
 def as_text(name: str, array: pa.ChunkedArray) -> pa.ChunkedArray:
