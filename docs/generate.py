@@ -13,6 +13,7 @@ import regspec
 from regspec.language.printer import spelled
 from regspec.options.checks import CHECKS
 from regspec.options.data import STEPS, Data
+from regspec.options.estimates import Estimate
 from regspec.options.models import Model
 from regspec.options.remedies import REMEDIES
 from regspec.options.remedy import Remedy
@@ -57,6 +58,7 @@ def options():
         "data": Data,
         **STEPS,
         "model": Model,
+        "estimate": Estimate,
         "claim": Claim,
         "figures": Figures,
     }.items():

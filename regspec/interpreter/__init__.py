@@ -94,7 +94,7 @@ def _fit_all(fitter: Fitter) -> tuple[dict[str, FitResult], dict[str, Fit]]:
     for name in fitter.plans.order:
         try:
             fits[name] = _fit(name, fitter, fits)
-            results[name] = records.describe(name, spec, fits, fitter.setting(name))
+            results[name] = records.describe(name, fitter, fits)
         except (FitError, np.linalg.LinAlgError) as error:
             failure = error if isinstance(error, FitError) else FitError("the computation broke down on these values")
             if name == ORIGINAL:

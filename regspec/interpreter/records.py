@@ -9,8 +9,10 @@ from regspec.fits.holds_at import holds_at
 from regspec.inference.plan import Setting
 from regspec.inference.wald import ModelBased
 from regspec.interpreter import estimates
+from regspec.interpreter.fitting import Fitter
 from regspec.interpreter.notes import notes, own_ledger
 from regspec.language.formula import label
+from regspec.model.regression import Regression
 from regspec.options.remedies import Respecify
 from regspec.options.spec import Spec
 from regspec.quantities.coefficients import Coefficients
@@ -31,7 +33,8 @@ def _method(name: str, spec: Spec) -> str:
     return "glm" if model.family else "wls" if model.weight_type in ("precision", "sampling") else "ols"
 
 
-def describe(name: str, spec: Spec, fits: dict[str, Fit], setting: Setting) -> FitResult:
+def describe(name: str, fitter: Fitter, fits: dict[str, Fit]) -> FitResult:
+    spec = fitter.spec
     fit, remedy = fits[name], spec.remedies.get(name)
     fitted, profile, uncertainty = fit.fitted, fit.plan.profile, fit.plan.method.uncertainty
     regression, solution, base = fitted.regression, fitted.solution, fits[remedy.base] if remedy else None
@@ -66,7 +69,7 @@ def describe(name: str, spec: Spec, fits: dict[str, Fit], setting: Setting) -> F
         log_likelihood=likelihood,
         aic=aic,
         f_test=joint(range(regression.terms.intercept, len(regression.names))) if regression.only_design else Test(),
-        against_base=_against_base(name, spec, fits, setting),
+        against_base=_against_base(name, spec, fitter.plans.regressions, fitter.setting(name)),
         parameters=lambdas | solution.parameters,
         coefficients=term_tests.standardised(regression, coefficients.rows),
         readings=logs.readings(fitted) if fit.refit else {},
@@ -85,12 +88,11 @@ def describe(name: str, spec: Spec, fits: dict[str, Fit], setting: Setting) -> F
     )
 
 
-def _against_base(name: str, spec: Spec, fits: dict[str, Fit], setting: Setting) -> NestedTest | None:
-    own = fits[name].plan.regression
+def _against_base(name: str, spec: Spec, planned: dict[str, Regression], setting: Setting) -> NestedTest | None:
     if isinstance(remedy := spec.remedies.get(name), Respecify):
-        return nested.against(own, fits[remedy.base].plan.regression, ModelBased(), setting)
-    if remedy or (base := spec.models[name].base) not in fits:
+        return nested.against(planned[name], planned[remedy.base], ModelBased(), setting)
+    if remedy or (base := spec.models[name].base) not in planned:
         return None
-    with suppress(FitError):  # the rows that they share may be too few
-        return nested.against_model(own, fits[str(base)].plan.regression, spec.models[name], setting)
+    with suppress(FitError):  # the base may fail, or the rows that they share be too few
+        return nested.against_model(planned[name], planned[str(base)], spec.models[name], setting)
     return None

@@ -71,7 +71,7 @@ def _hidden(check: str, one: Assessed) -> str | None:
     model = one.chain[0]
     new, old = one.fitted.regression, model.fitted.regression
     if check in model.problems and check in ("linearity", "additivity") and _no_better(one.fitted, model.fitted):
-        return f"its new terms explain no more than chance would, so they cannot have mended {model.name}'s fault"
+        return "the new terms explain no more than chance would, so they mend nothing"
     alike = new.outcome.same_as(old.outcome) and new.estimator.title(new) == old.estimator.title(old)
     if check not in model.problems or not (alike and set(new.terms.terms) < set(old.terms.terms)):
         return None

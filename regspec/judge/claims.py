@@ -31,6 +31,8 @@ def bound(claim: Claim, spec: Spec, regressions: Mapping[str, Regression], asked
     known = {*(name for regression in within for name in regression.reported), *estimates}
     in_order = {frozenset(parts): parts for regression in within for parts in regression.design.parts}  # b:a is a:b
     bounds = [replace(one, parts=in_order.get(frozenset(one.parts), one.parts)) for one in readings(claim.claim)]
+    typed = {label.replace("−", "-"): label for label in estimates}  # a keyboard has no minus sign
+    bounds = [replace(one, parts=(typed[one.label],)) if one.label in typed else one for one in bounds]
     if named := [one for one in bounds if one.label in known or not known]:
         return named[0]
     wanted = bounds[-1].label

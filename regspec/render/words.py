@@ -154,6 +154,16 @@ def shortfalls(name: str, results: Results) -> dict[str, str]:
     return {check: fit.checks[check].reason for check in new_problems(name, results)} | fit.unmet
 
 
+def shortfall_texts(name: str, results: Results) -> list[str]:
+    checks_with: dict[str, list[str]] = {}
+    for check, reason in shortfalls(name, results).items():
+        checks_with.setdefault(reason, []).append(check)
+    return [
+        f"{listed(checks)} {'is' if len(checks) == 1 else 'are'} unresolved: {reason}"
+        for reason, checks in checks_with.items()
+    ]
+
+
 def clear_fits(results: Results) -> list[str]:
     return [name for name, fit in results.fits.items() if fit.clear]
 

@@ -212,7 +212,7 @@ def test_a_claim_is_about_every_row_and_both_sides(claim, holds):
 
 
 def test_the_cases_that_overturn_a_claim_on_an_estimate_really_do():
-    spec = "model gamble ~ income + I(income^2) + verbal\nestimate e = effect(income)\nclaim e > 1"
+    spec = "model gamble ~ income + I(income^2) + sex\nestimate e = effect(income)\nclaim e > 0"
     ids = results(spec, GAMBLING).claims[0].fragility.ids
     assert ids
     without = f'{spec}\nremedy r = exclude {{ cases = [{", ".join(ids)}], reason = "test" }}'

@@ -21,7 +21,7 @@ claim alpha > 0"""
 
 def test_fmt_keeps_estimates_and_bases_in_both_syntaxes(cli, spec, tmp_path):
     wanted = language.load(tmp_path / spec(SPEC))
-    (tmp_path / "b.yaml").write_text(cli("fmt", "a.regspec", "--to", "yaml").out)
+    (tmp_path / "b.yaml").write_text(cli("convert", "a.regspec", "--to", "yaml").out)
     assert language.load(tmp_path / "b.yaml") == wanted
     assert language.parse(printer.resolved(wanted), "c.regspec") == wanted
 

@@ -20,7 +20,7 @@ case("slopes", "model y ~ log(x) * g + z + I(z^2) { se = HC3 }", "estimate along
      "estimate groups = effect(g)", "estimate within = effect(z) { by = h }", "estimate high = effect(x) { where = z > 10 }",
      "estimate grid = predicted() { at = { x = [2, 5], g = [a, c] } }", "estimate per_sd = effect(z) * sd(z)")
 m <- lm(y ~ log(x) * g + z + I(z^2), d)
-slope <- function(m, ...) avg_slopes(m, ..., eps = 1e-5)
+slope <- function(m, ...) avg_slopes(m, ..., eps = 1e-3, numderiv = "richardson")
 from("original", "along_x", slope(m, variables = "x", vcov = "HC3"))
 from("original", "groups", avg_comparisons(m, variables = "g", vcov = "HC3"))
 from("original", "within", slope(m, variables = "z", by = "h", newdata = d, vcov = "HC3"))
@@ -58,13 +58,13 @@ from("original", "ratio", avg_comparisons(m, variables = list(g = c("a", "c")), 
 want("fits/original/joint_tests/*/statistic", Anova(m, test.statistic = "Wald")$Chisq)
 
 case("other estimators", "model y ~ x + z", "remedy smooth = gam { smooth = x }", "remedy levels = mixed { group = unit }",
-     "remedy curve = nonlinear { formula = . ~ a + b * x^k, start = { a = 10, b = 4, k = 0.5 } }",
+     "remedy curve = nonlinear { formula = . ~ a * x / (k + x), start = { a = 20, k = 1 } }",
      "estimate gain = predicted(x = 5) - predicted(x = 2)")
 gain <- function(m, ...) avg_comparisons(m, variables = list(x = c(2, 5)), newdata = d, ...)
 t <- gain(mgcv::gam(y ~ s(x, bs = "cr") + z, data = d))
 want("fits/smooth/estimates/gain/rows/*/estimate", t$estimate, 1e-3); rows("smooth", "gain", se = t$std.error)
 from("levels", "gain", suppressWarnings(gain(lme4::lmer(y ~ x + z + (1 | unit), d), re.form = NA)))
-t <- deltaMethod(nls(y ~ a + b * x^k, d, list(a = 10, b = 4, k = 0.5), nls.control(200)), "b * (5^k - 2^k)")
+t <- deltaMethod(nls(y ~ a * x / (k + x), d, list(a = 20, k = 1), nls.control(tol = 1e-7)), "a * (5 / (k + 5) - 2 / (k + 2))")
 rows("curve", "gain", estimate = t$Estimate, se = t$SE)
 
 case("clusters", "model y ~ x * z { cluster = unit }", "estimate slope = effect(x)",

@@ -41,8 +41,7 @@ def _estimate(page: Page, group: list[Block], results: Results) -> None:
     page.gap()
     page.paragraph("", (name, "bold"), f": {record.about}")
     if all(len(block.rows) > 1 for block in group) and _lines(group) <= _MOST_LINES / 2 * (1 + (len(group) == 1)):
-        for block in group:
-            _block(page, block, f"  {block.label}" * (len(record.rows) > 1), results)
+        _blocks(page, "", group, results)
     else:
         for fit, own in _by_first_fit(group).items():
             _table(page, f"  in {fit}" * (len(results.fits) > 1 and len(record.rows) > 1), fit, own, results)
@@ -73,7 +72,7 @@ def _coefficients(page: Page, found: list[Block], results: Results) -> None:
         detailed = [block for block in detailed if block.column in claimed or alone]
     for block in detailed:
         page.gap()
-        _block(page, block, block.title, results)
+        _blocks(page, block.title, [block], results)
     brief = _by_first_fit([block for block in found if block not in detailed])
     for name in (name for name in results.fits if name in brief):
         fit, units = results.fits[name], brief[name][0].units
@@ -110,31 +109,27 @@ def _limits(one: QuantityResult, like: QuantityResult, p: float) -> tuple[str, s
     return estimate, f"{low} to {high}" if not math.isnan(one.low) else "none" if math.isnan(p) else p_value(p)
 
 
-def _block(page: Page, block: Block, title: str, results: Results) -> None:
-    rows: list[list[Piece]] = [
-        [
-            (title, "bold"),
-            *((name, "dim") for name in ("n", block.ratio or "estimate", f"{level(results)} interval", "", "shift")),
-        ]
-    ]
-    like = scaled(block.like, block.ratio)
-    for (name, one), plot in zip(
-        block.rows.items(), _plots(block.rows.values(), 0 if block.ratio else block.null), strict=True
-    ):
-        rows.append(
-            [
-                f"{_CLEAR if results.fits[name].clear else ' '} {name}",
-                f"{results.fits[name].n:,}",
-                *_limits(scaled(one, block.ratio), like, block.p(one)),
-                (plot, "cyan"),
-                shift_text(one.shift),
-            ]
-        )
+def _blocks(page: Page, title: str, group: list[Block], results: Results) -> None:
+    """A line for each fit of each block, all plotted on one scale."""
+    first = group[0]
+    heads = ("n", first.ratio or "estimate", f"{level(results)} interval", "", "shift")
+    rows: list[list[Piece]] = [[(title, "bold"), *((head, "dim") for head in heads)]]
+    plots = iter(_plots([one for block in group for one in block.rows.values()], 0 if first.ratio else first.null))
+    labels = {}
+    for block in group:
+        labels[len(rows)] = block.label
+        for name, one in block.rows.items():
+            fit, limits = (
+                results.fits[name],
+                _limits(scaled(one, block.ratio), scaled(block.like, block.ratio), block.p(one)),
+            )
+            mark = _CLEAR if fit.clear else " "
+            rows.append([f"{mark} {name}", f"{fit.n:,}", *limits, (next(plots), "cyan"), shift_text(one.shift)])
     if page.room_beside(rows) < 12:
         rows = [[*row[:4], "", row[5]] for row in rows]
-    page.columns(rows, "<>>><>")
-    if block.reading:
-        page.paragraph("  ", (f"In {next(iter(block.rows))}, {block.reading}.", "dim"))
+    page.columns(rows, "<>>><>", labels if first.estimate and len(first.estimate.rows) > 1 else {})
+    if first.reading:
+        page.paragraph("  ", (f"In {next(iter(first.rows))}, {first.reading}.", "dim"))
 
 
 def _plots(rows: Iterable[QuantityResult], null: float) -> list[str]:

@@ -3,7 +3,7 @@
 import io
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TextIO
 
 from rich.cells import cell_len
@@ -80,14 +80,18 @@ class Page:
         later = list(zip(*rows, strict=True))[1:]
         return self.width - sum(max(len(text(cell)) for cell in column) + 2 for column in later)
 
-    def columns(self, rows: Sequence[Sequence[Piece]], sides: str) -> None:
+    def columns(
+        self, rows: Sequence[Sequence[Piece]], sides: str, subheadings: Mapping[int, str] | None = None
+    ) -> None:
         """A table whose first row is its heading. A first cell that does not fit gets a line of its own."""
         cells = [[text(cell) for cell in row] for row in rows]
         widths = [max(row[index].cell_len for row in cells) for index in range(len(sides))]
         shown = [index for index in range(1, len(sides)) if any(row[index].plain for row in cells[1:])]
         room = max(self.width - sum(widths[index] + 2 for index in shown), 4)
         first = max((row[0].cell_len for row in cells if row[0].cell_len <= room), default=4)
-        for row in cells:
+        for place, row in enumerate(cells):
+            if subheadings and place in subheadings:
+                self.paragraph("  ", (subheadings[place], "italic"))
             line = row[0]
             if line.cell_len > first:
                 self.paragraph(

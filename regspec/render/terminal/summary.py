@@ -111,9 +111,7 @@ def _answers(page: Page, models: list[str], results: Results) -> None:
                 lead = check if model == ORIGINAL else f"{check} in {model}"
                 rows.append((text(f"  {lead}"), [(answer, "red" if answer == "unresolved" else "")]))
         rows += [
-            (text(f"  in {name}"), [(f"{check} is unresolved: {reason}", "")])
-            for name in family
-            for check, reason in words.shortfalls(name, results).items()
+            (text(f"  in {name}"), [(said, "")]) for name in family for said in words.shortfall_texts(name, results)
         ]
     if rows:
         page.heading("What the remedies do" if len(results.fits) > len(models) else "What the model allows for")

@@ -214,7 +214,7 @@ def _answers(results: Results) -> Iterator[str]:
         if checks and name != ORIGINAL:
             problems = listed(_ASSUMPTIONS.get(check, check) for check in checks)
             yield f"The fit {fit_names([name])} had a problem of its own with {problems}."
-        yield from (f"In {fit_names([name])}, {plain(reason)}." for reason in fit.unmet.values())
+        yield from (f"In {fit_names([name])}, {plain(reason)}." for reason in dict.fromkeys(fit.unmet.values()))
     if any(fit.answers for fit in results.fits.values()):
         clear = words.clear_fits(results)
         yield f"No problem was left unresolved in {fit_names(clear)}." if clear else "No fit resolved every problem."
