@@ -117,7 +117,7 @@ def _verdict(
     ]
     if not (harmful or (detected and joint.p < options.alpha)):
         decided_by = decided_by if tests[decided_by].p >= options.alpha else "interactions"
-        said = "no interaction found" if tests[decided_by].p >= options.alpha else "no one interaction stands out"
+        said = "no interaction found" if joint.p >= options.alpha else "no interaction that stands up to closer tests"
         return Finding(replace(result, reason=f"{said} {cite(decided_by, tests[decided_by])}", decided_by=decided_by))
     terms = tuple((*term, other) for term, other in harmful or detected)
     result = replace(result, sizes=result.sizes | {"shift": max(missed[pair].shift for pair in detected)})

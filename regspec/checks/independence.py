@@ -131,7 +131,8 @@ def _clustered(options: Independence, fit: Fitted, cluster: Grouping, absorbed: 
     if not fit.judged:
         ratio = not_assessed("no focus term has an estimate")
     else:
-        ratio = _ratio(fit, clusters.yardstick, "cluster_ratio", options.alpha, f"rows of one {name} vary together")
+        alpha = options.alpha / (2 if options.order else 1)  # shared with the test of neighbours
+        ratio = _ratio(fit, clusters.yardstick, "cluster_ratio", alpha, f"rows of one {name} vary together")
     if ratio.result.verdict == "ok":
         test = ratio.result.tests["cluster_ratio"]
         ratio = ratio.saying(f"clustering by {name} widens no interval clearly {cite('cluster_ratio', test)}")

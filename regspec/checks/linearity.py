@@ -99,9 +99,9 @@ def _sets(estimand: Estimand, curve: Curve) -> bool:
 
 def _straight(result: CheckResult, alpha: float) -> Finding:
     name, tests = str(result.decided_by), result.tests
+    said = "no curve found" if tests[name].p >= alpha else "no curve that stands up to closer tests"
     if tests[name].p < alpha <= tests.get(f"robust_{name}", Test()).p:
         name = f"robust_{name}"
-    said = "no curve found" if tests[name].p >= alpha else "no curve that stands up to closer tests"
     return Finding(replace(result, reason=f"{said} {cite(name, tests[name])}", decided_by=name))
 
 

@@ -1,7 +1,6 @@
 """A solved plan, as checks and figures see it."""
 
 from dataclasses import dataclass, replace
-from itertools import compress
 
 import numpy as np
 from scipy.special import ndtri
@@ -24,7 +23,7 @@ from regspec.numerics.reliance import ClusterReliance, Reliance
 from regspec.numerics.resampling import Stream
 from regspec.numerics.solution import Solution
 from regspec.options.traits import Traits
-from regspec.quantities import Linear, Quantity, linearised
+from regspec.quantities import Quantity, linearised
 from regspec.quantities.coefficients import Coefficients
 from regspec.quantities.estimand import Estimand
 
@@ -119,19 +118,25 @@ class Fitted:
         estimated = [name for name in names if kept[name] and name not in self.unidentified]
         return [name for name in estimated if name not in nuisance] or estimated
 
-    @cached
-    def _estimated(self) -> list[tuple[Estimand, Linear]]:
-        return [(one, one.linear(self.regression)) for one in self.estimands]
-
     @property
     def _judged_estimands(self) -> list[Estimand]:
-        return [one for one, linear in self._estimated if linear.jacobian.any()]
+        return [one for one in self.estimands if one.linear(self.regression).jacobian.any()]
 
     @cached
     def _judged_quantities(self) -> list[Quantity]:
         position = {name: column for column, name in enumerate(self.regression.names)}
-        rows = [one.only(*compress(one.labels, map(np.any, linear.jacobian))) for one, linear in self._estimated]
-        return [*rows, Coefficients.of(self.regression, [position[name] for name in self._judged_coefficients])]
+        coefficients = Coefficients.of(self.regression, [position[name] for name in self._judged_coefficients])
+        if not self.estimands:
+            return [coefficients]
+        # An effect that is just a coefficient is tested once, under the name that the spec gives it.
+        declared, unasked = ([one for one in self.estimands if one.declared is wanted] for wanted in (True, False))
+        seen, found = {(0.0,) * len(position)}, []
+        for quantity in [*declared, coefficients, *unasked]:
+            jacobian = quantity.linear(self.regression).jacobian.astype(np.float32)
+            rows = dict(zip(map(tuple, jacobian.tolist()), quantity.labels, strict=True))
+            found.append(quantity.only(*(label for row, label in rows.items() if row not in seen)))
+            seen.update(rows)
+        return found
 
     @cached
     def judged(self) -> list[str]:

@@ -83,6 +83,8 @@ class Gls(EstimatorRemedy):
         return self.order, self.cluster
 
     def built_on(self, base: Lineage) -> tuple[Remedy, Lineage]:
+        if base.weights == "frequency":
+            raise self.unsuited("as the repeats of a row have no order in time")
         cluster = self.cluster or base.cluster
         return replace(self, cluster=cluster), replace(super().built_on(base)[1], cluster=cluster, ordered=True)
 

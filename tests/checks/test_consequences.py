@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 
+from regspec.checks.residual_fit import omission
 from tests.studies import STUDIES
 from tests.support import analyse, original, results, table
 
@@ -57,8 +58,8 @@ def test_the_robust_test_of_a_square_is_hc3s():
     data = table()
     design = sm.add_constant(np.column_stack([data.x, data.x**2]))
     wanted = sm.OLS(data.y + data.x**2, design).fit(cov_type="HC3").tvalues.iloc[2] ** 2
-    found = original("model I(y + x^2) ~ x\ncheck linearity { tests = curvature }").checks["linearity"]
-    assert found.tests["robust_curvature"].statistic == pytest.approx(wanted, rel=1e-6)
+    fit = analyse("model I(y + x^2) ~ x").fits["original"].fitted
+    assert omission(fit, fit.solution, design[:, 2:]).test.statistic == pytest.approx(wanted, rel=1e-6)
 
 
 @pytest.mark.parametrize(

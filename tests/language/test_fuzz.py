@@ -87,7 +87,7 @@ def test_mutated_data(content):
 @given(EXPRESSIONS)
 def test_an_expression_reads_back_from_its_own_text(text):
     def parsed(text):
-        return expression(Scalar(text, language.parse('data "d"\nmodel y ~ x', "a.regspec").data.at))
+        return expression(Scalar(text, language.parse('data "d"\nmodel y ~ x', "a.regspec").data.position))
 
     with suppress(RegspecError):
         tree = parsed(text)

@@ -21,7 +21,7 @@ from regspec.parallel.work import Work
 from regspec.render.outputs import outputs
 from regspec.render.terminal.page import Page, recording
 from regspec.render.terminal.summary import add_summary
-from tests.support import COMMAND, GAMBLING, ROOT, analyse, results, table
+from tests.support import COMMAND, GAMBLING, analyse, results, table
 
 HOSTILE = ["[/b]", "$a_$", "=1+1", "<i>", "\x1b[31mred", "汉字", "@SUM(1)", "\\input{x}%", "a|b*c*", "</pre><script>"]
 
@@ -174,14 +174,11 @@ def test_the_summary_fits_80_columns_with_nothing_cut():
 
 
 def test_the_writeup_says_what_was_done_and_no_more():
-    spec = (
-        (ROOT / "specs/gambling.regspec")
-        .read_text()
-        .replace('data "data/teengamb.csv"', 'keep verbal > 0 { reason = "Tested" }')
-    )
-    text = files_of(analyse(spec + "\nremedy men = exclude { where = sex == 0, reason = 'Women only' }", GAMBLING))[
-        "writeup.md"
-    ].decode()
+    spec = """keep verbal > 0 { reason = "Tested" }
+model gamble ~ status + income + verbal { focus = income }
+remedy without_24 = exclude { cases = [24], reason = "Spends 156 a year; the next highest is 90" }
+remedy men = exclude { where = sex == 0, reason = 'Women only' }"""
+    text = files_of(analyse(spec, GAMBLING))["writeup.md"].decode()
     for phrase in (
         "For income, *b* = 5.77, 95% CI [3.65, 7.89], *t*(43) = 5.50, *p* < .001.",
         "no evidence against linearity (Ramsey's RESET, *F*(2, 41) = 0.93, *p* = .40",

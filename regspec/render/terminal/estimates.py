@@ -31,8 +31,19 @@ def add_estimates(page: Page, results: Results) -> None:
     coefficients = by_name.pop(("", ""), [])
     for group in by_name.values():
         _estimate(page, group, results)
+    shown = [block for group in by_name.values() for block in group]
+    if len({block.column for block in coefficients}) == 1:
+        coefficients = [block for block in coefficients if not any(_repeats(block, other) for other in shown)]
     _coefficients(page, coefficients, results)
     _joint_tests(page, results)
+
+
+def _repeats(block: Block, other: Block) -> bool:
+    """The effect of a straight line is its coefficient, which need not be shown again."""
+    return not block.ratio and all(
+        name in other.rows and math.isclose(one.estimate, other.rows[name].estimate, rel_tol=1e-7)
+        for name, one in block.rows.items()
+    )
 
 
 def _estimate(page: Page, group: list[Block], results: Results) -> None:

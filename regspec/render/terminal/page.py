@@ -104,7 +104,7 @@ class Page:
                 padding = " " * (widths[index] - row[index].cell_len)
                 line = line + "  " + (text(padding) + row[index] if sides[index] == ">" else row[index] + padding)
             line.rstrip()
-            self.lines.append(line)
+            self.lines += [line] * bool(line.plain or not row[0].plain)
 
     def show(self) -> None:
         self.console.print(Text("\n").join(self.lines))
