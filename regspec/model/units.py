@@ -92,6 +92,8 @@ class Units:
             yield share, *self.undo(predictor + point if point else predictor)
 
     def mean(self, predictor: Floats) -> Floats:
+        if self.smear and self.inverse == Call("exp", (DOT,)):  # the commonest, in which the smear is one factor
+            return np.asarray(np.exp(predictor) * (self.smear.shares @ np.exp(self.smear.points)))
         return np.asarray(sum(share * value for share, value, _ in self.at_points(predictor)))
 
 

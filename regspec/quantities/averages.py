@@ -18,7 +18,7 @@ from regspec.quantities.inputs import Inputs, Value
 
 # Of a column's SD, for a central difference.
 STEP = 1e-4
-_CELLS = 1 << 20
+_CELLS, _ROWS_FOR_CURVATURE = 1 << 20, 400
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,8 @@ class Average(Expr):
     # The column along which it is a slope, and that column's SD.
     slope: Name | None = None
     sd: float = 0.0
+    # Whether a few rows stand for all.
+    thinned: bool = False
 
     def linear(self, inputs: Inputs, units: Units) -> Dual:
         """Its derivative is by each coefficient, and is followed by the smear's remainder."""
@@ -56,14 +58,28 @@ class Average(Expr):
             return at_points[0], gradient
         return np.asarray(smear.shares @ at_points), np.r_[gradient, smear.remainder(at_points, steepness)]
 
-    def drawn(self, inputs: Inputs, units: Units, draws: Floats) -> Floats:
-        regression, total = inputs.regression, np.zeros(len(draws))
-        for scope, weights in self._scopes(inputs, max(draws.shape)):
+    def bend(self, inputs: Inputs, units: Units, draws: Floats) -> Floats:
+        """How far it lies from its tangent under each row of coefficients. That is second order, so few rows do."""
+        regression, thinned = inputs.regression, replace(self, thinned=True)
+        beta, total = np.nan_to_num(regression.solution.estimates), np.zeros(len(draws))
+        for scope, weights in thinned._scopes(inputs, max(draws.shape)):
             total += units.mean(regression.estimator.predict(regression, draws, scope)) @ weights
-        return total
+        value, gradient = thinned.linear(inputs, units)
+        return np.asarray(total - value - (draws - beta) @ gradient[: len(beta)])
 
     def require_possible(self, inputs: Inputs) -> None:
         next(self._scopes(inputs, _CELLS))
+
+    def jumps(self, inputs: Inputs) -> bool:
+        """Whether the fit moves only in steps along the slope's column, or has a step at some row's very value."""
+        regression, changes = inputs.regression, list[Floats]()
+        generic = np.random.default_rng(0).uniform(1, 2, len(regression.names))
+        for average in (self, replace(self, sd=self.sd / 100)):
+            sides = [
+                regression.estimator.predict(regression, generic, scope) for scope, _ in average._scopes(inputs, 1)
+            ]
+            changes.append(np.abs(np.concatenate(sides[::2]) - np.concatenate(sides[1::2])))
+        return bool(not changes[0].any() or changes[1].max() > 0.9 * changes[0].max())
 
     def population(self, inputs: Inputs) -> tuple[Indices, Floats, dict[Expr, Column]]:
         """The rows, their shares, and the columns that a balanced average gives them."""
@@ -73,6 +89,9 @@ class Average(Expr):
         if not len(rows):
             return inputs.regression.rows[:1], np.full(1, np.nan), {}
         if not self.balanced:
+            if self.thinned and len(rows) > _ROWS_FOR_CURVATURE:
+                some = np.random.default_rng(0).choice(len(rows), _ROWS_FOR_CURVATURE, replace=False)
+                rows, shares = rows[some], shares[some]
             return rows, shares / shares.sum(), {}
         axes = [_balanced(name, inputs, rows, shares) for name in self._free(inputs)]
         if (size := math.prod(map(len, axes))) > limits.BALANCED_CELLS:
@@ -106,7 +125,7 @@ class Average(Expr):
             column = settings.get(self.slope) or inputs.regression.frame.take(rows[block]).column(self.slope)
             # A step must not take a small number past zero, where its log has no value.
             x = column.values
-            step = STEP * np.where(x > 1e-6 * self.sd, np.minimum(x, self.sd), self.sd if x.min() <= 0 else x)
+            step = STEP * np.where(x > (0 if x.min() > 0 else 1e-6 * self.sd), np.minimum(x, self.sd), self.sd)
             for sign in (1, -1):
                 moved = replace(column, values=x + sign * step, single=False)
                 yield inputs.scope(rows[block], settings | {self.slope: moved}), sign * shares[block] / (2 * step)

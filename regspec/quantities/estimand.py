@@ -141,8 +141,9 @@ class Estimand(Quantity):
 
     def _drawn(self, atom: Expr, draws: Floats) -> Floats:
         regression = self.inputs.regression
-        if isinstance(atom, Average) and not (self.units.straight and regression.estimator.has_columns):
-            return atom.drawn(self.inputs, self.units, draws)
         value, gradient = self._at_estimates[atom]
-        used = np.flatnonzero(gradient)
-        return value + (draws[:, used] - np.nan_to_num(regression.solution.estimates[used])) @ gradient[used]
+        used = np.flatnonzero(gradient[: draws.shape[1]])
+        tangent = value + (draws[:, used] - np.nan_to_num(regression.solution.estimates[used])) @ gradient[used]
+        if isinstance(atom, Average) and not (self.units.straight and regression.estimator.has_columns):
+            return tangent + atom.bend(self.inputs, self.units, draws)
+        return tangent

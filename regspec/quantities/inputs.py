@@ -9,7 +9,7 @@ from regspec.basics.arrays import Floats, Indices
 from regspec.basics.errors import FitError, RegspecError
 from regspec.basics.lazy import cached
 from regspec.basics.phrases import exact, rounded, suggestion
-from regspec.basics.tree import Call, Constant, Expr, Name, Text
+from regspec.basics.tree import PRECEDENCE, Call, Constant, Expr, Name, Text
 from regspec.data import spellings
 from regspec.data.column import Column
 from regspec.data.evaluate import Scope, evaluate
@@ -22,6 +22,8 @@ from regspec.model.regression import Regression
 from regspec.numerics.arithmetic import ZERO, Dual, worked_out
 from regspec.options.data import Let
 from regspec.options.functions import columns_in
+
+_STEPPED = ("floor", "ceiling", "round", "rank", "cut", "year", "month")
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,18 @@ class Inputs:
             column.categorical
             or any(Call("factor", (name,)) in use.walk() for use in uses)
             or bool(((column.values == 0) | (column.values == 1) | column.missing).all())
+        )
+
+    def may_jump(self, variable: Expr) -> bool:
+        made = self.made_from(columns_in(variable))
+        nodes = [
+            node
+            for one in (variable, *(step.value for step in self.lets if Name(step.name) in made))
+            for node in one.walk()
+        ]
+        return any(
+            (isinstance(node, Call) and node.function in _STEPPED) or node.precedence <= PRECEDENCE["=="]
+            for node in nodes
         )
 
     def levels(self, name: Name, rows: Indices | None = None) -> list[Value]:

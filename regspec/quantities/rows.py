@@ -179,12 +179,13 @@ class _Filling:
         return Average(self.group, values, self.options.over == "balanced", slope, sd, at=self.options.place("over"))
 
     def _slope(self, name: Name, values: tuple[Value, ...]) -> Average:
-        for variable, column in self.fit.regression.variables.items():
-            in_terms = variable in self.fit.regression.terms.variables
-            if in_terms and column.categorical and name in self.fit.made_from(columns_in(variable)):
-                hint = f"Compare two values, as in predicted({name} = 1) - predicted({name} = 0)."
-                raise FitError(f"{name} enters by the steps of {variable}, so it has no slope", name.at, hint)
         regression = self.model.regression
         if not (sd := self.model.moments(name, regression.rows, regression.shares)[1]):
             raise FitError(f"{name} is constant in the model's rows", name.at)
-        return self._average(values, name, sd)
+        average = self._average(values, name, sd)
+        for variable in (one for one in self.fit.expressions if name in self.fit.made_from(columns_in(one))):
+            column = self.fit.regression.variables.get(variable)
+            if (column and column.categorical) or (self.fit.may_jump(variable) and average.jumps(self.fit)):
+                hint = f"Compare two values, as in predicted({name} = 1) - predicted({name} = 0)."
+                raise FitError(f"{name} enters by the steps of {variable}, so it has no slope", name.at, hint)
+        return average

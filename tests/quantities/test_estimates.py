@@ -6,7 +6,7 @@ from scipy import stats
 
 from regspec.numerics.multiplicity import Adjustment
 from regspec.results import plain
-from tests.support import GAMBLING, from_r, original, refusal, results, table
+from tests.support import GAMBLING, analyse, from_r, original, refusal, results, table
 
 CASES = from_r("estimates")
 DATA = table()
@@ -246,6 +246,28 @@ def test_bad_input_is_refused_where_it_is_written(estimate, message):
     error = refusal(f"let lw = log(w)\nlet w = w * 2\nmodel y ~ x + g + I(z > 10) + lw + w\nestimate e = {estimate}")
     assert message in error
     assert error.startswith("spec.regspec:5:")
+
+
+@pytest.mark.parametrize("term", ["floor(t / 10)", "if_else(t > 20.5, 1, 0)", "I(t * (t > 20))"])
+def test_a_step_has_no_slope(term):
+    assert "so it has no slope" in refusal(f"let made = {term}\nmodel y ~ made\nestimate e = effect(t)")
+
+
+def test_a_kink_has_a_slope():
+    fit = original("model y ~ x + I((x - 3) * (x > 3))\nestimate e = effect(x)")
+    _, below, further = (one.estimate for one in fit.coefficients.values())
+    assert only(fit).estimate == pytest.approx(below + further * (DATA.x > 3).mean())
+
+
+def test_draws_on_many_rows_equal_those_worked_out_on_every_row():
+    random = np.random.default_rng(3)
+    x = random.normal(size=2000)
+    data = {"x": x, "y": random.poisson(np.exp(x - 2))}
+    spec = "model y ~ x { family = poisson }\nremedy b = bootstrap { replicates = 100 }\nestimate e = effect(x)"
+    fit = analyse(spec, data).fits["b"]
+    start, slope = fit.inference.draws.T
+    wanted = slope * np.exp(start[:, None] + slope[:, None] * x).mean(axis=1)
+    assert np.abs(fit.inference.draws_of(fit.quantity("e"))[:, 0] - wanted).max() < 0.1 * wanted.std()
 
 
 def test_an_estimate_cannot_take_a_coefficients_name():
