@@ -46,9 +46,11 @@ def group_sums(values: Floats, groups: Indices) -> Floats:
 
 def largest(values: Floats, count: int) -> Indices:
     """The positions of the `count` largest values, largest first. Missing values come last."""
+    if not count:
+        return np.zeros(0, np.intp)
     # The largest of a thinned copy are a floor for the largest of all, and few values pass it.
     sample = np.sort(np.nan_to_num(values[:: max(len(values) // (1000 * count + 1), 1)], nan=-np.inf))
-    floor = sample[-count] if 0 < count <= len(sample) else -np.inf
+    floor = sample[-count] if count <= len(sample) else -np.inf
     rows = np.flatnonzero(values >= floor) if floor > -np.inf else np.arange(len(values))
     return rows[np.argsort(-values[rows], kind="stable")[:count]]
 

@@ -46,7 +46,7 @@ class _Products:
     """The columns of some interactions, after those of any `by` column that the model lacks."""
 
     def __init__(self, crossed: list[Pair], fit: Fitted) -> None:
-        design, centre, self.crossed = fit.regression.design, fit.regression.terms.intercept, crossed
+        design, centre, self.crossed = fit.regression.design, fit.regression.design.has_constant, crossed
         self.blocks: dict[Term, Floats] = {}
         for term in dict.fromkeys([*dict(crossed), *((other,) for _, other in crossed)]):
             values = design.block(term) if term in design.spans else coded(term[0], evaluate(term[0], fit.frame))

@@ -48,7 +48,7 @@ def reset(fit: Fitted, solution: Solution) -> Curve:
     regression, predictor = fit.regression, solution.predictor
     if regression.estimator.grouping():  # its fitted values hold each group's effect, which is made from the residuals
         predictor = regression.pick(regression.predict(Scope(regression.frame)))
-    z = standardised(predictor, centre=regression.terms.intercept)
+    z = standardised(predictor, centre=regression.design.has_constant)
 
     def columns(rows: Indices | slice) -> Floats:
         return np.column_stack([square := z[rows] ** 2, square * z[rows]])
@@ -58,7 +58,7 @@ def reset(fit: Fitted, solution: Solution) -> Curve:
     def with_no_slope() -> tuple[Floats, None]:
         """Less 3z, the cube has no average slope, so any shift that it causes is a bias."""
         both = columns(slice(None))
-        both[:, 1] -= 3 * z * regression.terms.intercept
+        both[:, 1] -= 3 * z * regression.design.has_constant
         return both, None
 
     return Curve("reset", (), test, _RESET_PENALTY, with_no_slope)
@@ -74,10 +74,14 @@ class Powers:
     """The square and the cube of each numeric term. Centring them leaves each slope an average one."""
 
     def __init__(self, fit: Fitted, solution: Solution) -> None:
-        regression, self.solution, self.names = fit.regression, solution, numeric(fit)
-        self.columns, self.rows = [regression.variables[name].values for name in self.names], regression.subset
+        regression, self.solution, self.rows = fit.regression, solution, fit.regression.subset
+        columns = {name: regression.variables[name] for name in numeric(fit)}
+        if not regression.estimator.has_columns:
+            columns = {name: evaluate(name, regression.frame) for name in regression.estimator.predictors()}
+        self.names = [name for name, column in columns.items() if not column.categorical]
+        self.columns = [columns[name].values for name in self.names]
         self.centres = np.array(
-            [regression.pick(one).mean() if regression.terms.intercept else 0 for one in self.columns]
+            [regression.pick(one).mean() if regression.design.has_constant else 0 for one in self.columns]
         )
         some = regression.rows[:: fit.n // 1000 + 1]
         self.units = np.array(
@@ -132,7 +136,7 @@ def _screened(fit: Fitted, solution: Solution) -> tuple[slice, Floats]:
 def steps(fit: Fitted, solution: Solution) -> Iterator[Curve]:
     """A mean for each tenth of a predictor finds a wave or a threshold, which no low power follows."""
     count, (rows, scores) = min(_STEPS, fit.n // _ROWS_FOR_A_STEP), _screened(fit, solution)
-    variables = [*fit.regression.estimator.smoothed(), *map(underlying, fit.main_effects)]
+    variables = [*fit.regression.estimator.predictors(), *map(underlying, fit.main_effects)]
     names = {fit.sources((name,)): name for name in reversed(variables)}.values()
     columns = {name: one.values for name in names if not (one := _column(name, fit)).categorical}
     chances, cuts = {}, {}

@@ -32,14 +32,14 @@ class _Confirmed:
     curve: Curve
     omission: Omission
     p: float
-    # The estimates that are about the very variable that is curved.
+    # The estimates that set a variable that may be the curved one.
     along: list[Estimand]
 
     @property
     def matters(self) -> bool:
         """A product that biases nothing is no fault of linearity."""
         large = self.curve.kind != "product" and missed_share(self.curve.classical)[1]
-        at_values = any(average.values for one in self.along for average in one.averages)
+        at_values = any(one.at_values for one in self.along)
         return large or self.omission.shift > BIAS or (at_values and self.curve.kind != "product")
 
     @property
@@ -85,7 +85,7 @@ def _confirm(candidates: list[Curve], fit: Fitted, solution: Solution) -> list[_
     confirmed, design = [], fit.regression.design
     for curve in likely[:_CONFIRMED]:
         redefined = {name for term in design.spans if curve.redefines(term, fit) for name in design.names_of(term)}
-        along = [one for one in fit.estimands if curve.term and _sets(one, curve)]
+        along = [one for one in fit.estimands if curve.kind == "reset" or _sets(one, curve)]
         redefined |= {label for one in along if curve.kind in ("cube", "steps") for label in one.labels}
         missed = omission(fit, solution, *curve.columns(), redefined)
         confirmed.append(_Confirmed(curve, missed, confirmed_p(fit, curve.classical, missed.test) * curve.among, along))

@@ -43,7 +43,10 @@ def omission(
 ) -> Omission:
     """`redefined` are the estimates whose meaning those columns would change."""
     # With a mean of zero they leave the average prediction alone, so any shift in that is a bias too.
-    columns = columns - fit.regression.shares @ columns if fit.estimands and solution.basis.intercept else columns
+    if fit.regression.design.has_constant and (fit.estimands or not solution.basis.intercept):
+        columns = columns - fit.regression.shares @ columns
+    # The new columns would enter a prediction at set values directly, which the coefficients' shift leaves out.
+    redefined = {*redefined, *(label for one in fit.estimands if one.at_values for label in one.labels)}
     if not (parts := partialled(solution, columns, given)):
         return Omission(Test())
     alone, change = parts

@@ -55,7 +55,12 @@ def single_cases(fit: Fitted, rows: Indices, alpha: float, own_se: Floats | None
         shifts = combined(reliance.contrasts, cases.dfbeta) / reliance.model_se[:, None]
     if own_se is not None:
         changes = combined(reliance.contrasts, cases.dfbeta) / own_se[:, None]
-        shifts = np.where(np.isnan(changes), shifts, changes / np.sqrt(np.maximum(1 - changes**2, 0.01)))
+        part = changes  # of the variance, that of the case or of its cluster
+        if cluster := fit.method.clusters():
+            clusters = fit.reliance_on(cluster)
+            part = clusters.scores[clusters.groups[rows]].T / own_se[:, None]
+        left = np.maximum(1 - part**2 + (part - changes) ** 2, 0.01)
+        shifts = np.where(np.isnan(changes), shifts, changes / np.sqrt(left))
     # Bonferroni's test, with alpha shared out by how much the estimates rely on each case.
     shares = np.maximum(np.mean(reliance.weights(rows) ** 2, axis=0), 1 / fit.n)
     # A shift that only just matters needs clearer evidence than one twice as large.

@@ -94,6 +94,12 @@ class Design:
             found[term] = range(start, start := start + math.prod(len(part.names) for part in parts))
         return found
 
+    @cached
+    def has_constant(self) -> bool:
+        """As its intercept, or as the sum of the dummies of every level."""
+        alone = (parts[0] for parts in self.coded.values() if len(parts) == 1)
+        return self.terms.intercept or any(part.present is not None and not part.contrasts for part in alone)
+
     def names_of(self, term: Term) -> list[str]:
         return self.names[self.spans[term].start : self.spans[term].stop]
 

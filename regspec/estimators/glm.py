@@ -79,7 +79,7 @@ class GlmEstimator(Estimator):
 
     def mean(self, predictor: Floats) -> Floats:
         mean: Floats = link_named(self.link).inverse(predictor)
-        return mean
+        return np.where(predictor > 0, mean, np.nan) if self.link == "inverse" else mean  # past its pole there is none
 
     def in_r(self, regression: Regression, r: RWriter) -> RCall:
         m, side = r.fit, r.terms + (f" + offset({r.column(self.offset[0])})" if self.offset else "")

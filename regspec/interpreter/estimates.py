@@ -1,7 +1,7 @@
 """A fit's estimates as plain records, and what a reader should know of them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import compress
 from typing import Literal
 
@@ -14,7 +14,7 @@ from regspec.basics.tree import Call, Chain, Expr, Unary
 from regspec.fits.analysis import Fit
 from regspec.fits.meaning import definition
 from regspec.inference.plan import Inferred
-from regspec.options.estimates import leaves
+from regspec.options.estimates import FROM_THE_FIT, Estimate, leaves
 from regspec.quantities.estimand import Estimand
 from regspec.results import EstimateResult, Test
 
@@ -59,7 +59,9 @@ def _kind_of(node: Expr) -> Literal["level", "difference", "ratio"]:
         case Call("predicted"):
             return "level"
         case Chain(operators, operands) if operators[0] in "*/":
-            divisors = [leaf for sign, one in node.steps if sign == "/" for leaf in leaves(one)]
+            divisors = [
+                leaf for sign, one in node.steps if sign == "/" for leaf in leaves(one) if leaf.function in FROM_THE_FIT
+            ]
             if any(leaf.function in ("coef", "effect") for leaf in divisors):
                 return "level"
             return "level" if "level" in map(_kind_of, operands) and not divisors else "difference"
@@ -69,30 +71,49 @@ def _kind_of(node: Expr) -> Literal["level", "difference", "ratio"]:
 
 
 def _about(estimand: Estimand) -> str:
-    options, units = estimand.options, estimand.units.label
-    mean = "mean " * (options.scale == "outcome" and math.isnan(estimand.inputs.regression.scale.quantile))
-    mean, averages = f"{mean}{units}", estimand.averages
+    options, first, subject = estimand.options, estimand.rows[0], _subject(estimand)
     match options.estimate:
-        case Call("effect", (name,), ()) if averages[0].slope:
-            about = f"the change in {mean} per unit of {name.label}"
+        case Call("effect", (name,), ()) if estimand.averages[0].slope:
+            about = f"the change in {subject} per unit of {name.label}"
         case Call("effect", (name,), ()):
-            contrasts = {row.what for row in estimand.rows}
-            about = f"the difference in {mean} by {name.label}"
-            about += f", {contrasts.pop()}" if len(estimand.rows) == 1 and not options.compare else ""
+            about = f"the difference in {subject} by {name.label}"
         case Call("predicted", (), ()):
-            about = mean
+            about = subject
+        case _ if estimand.averages:
+            about = f"{options.estimate}, from {subject}"
         case _:
-            about = f"{options.estimate}, {'in' if averages else 'on the scale of'} {units}"
-    about = f"differences in {about}" if options.compare else about
-    about += f", {estimand.rows[0].label}" if len(estimand.rows) == 1 and (options.at or options.by) else ""
-    about += f", where {options.where}" if options.where else ""
-    return about + ", with levels weighted equally" * (options.over == "balanced")
+            about = f"{options.estimate}, from the coefficients for {estimand.units.label}"
+    parts = [f"contrasts of {about}" if options.compare else about, first.label if len(estimand.rows) == 1 else ""]
+    return ", ".join(filter(None, [*parts, *_rows_averaged(options)]))
 
 
-def notes(fit: Fit) -> Iterator[str]:
+def _subject(estimand: Estimand) -> str:
+    regression, label = estimand.inputs.regression, estimand.units.label
+    if estimand.options.scale == "link" or not math.isnan(regression.scale.quantile):
+        return label
+    binary = np.isin(regression.y, (0, 1)).all() and not estimand.units.inverse
+    return f"the probability of {label}" if binary else f"mean {label}"
+
+
+def _rows_averaged(options: Estimate) -> Iterator[str]:
+    if options.by:
+        yield f"within each {listed(name.label for name in options.by)}"
+    if options.where:
+        yield f"where {options.where}"
+    if options.over == "balanced":
+        yield "with levels weighted equally"
+    elif options.grid:
+        yield f"with {listed(name.label for name in options.grid)} set in every row"
+    summaries = [leaf for leaf in leaves(options.estimate) if leaf.function not in FROM_THE_FIT]
+    if summaries and (options.by or options.where):
+        yield f"and {listed(dict.fromkeys(summaries))} taken from all rows"
+
+
+def notes(fit: Fit, declared: Collection[str]) -> Iterator[str]:
     asked = fit.fitted.question.asked
     for name, error in asked.lacking.items():
-        yield f"There is no {name}, as {error.problems[0].message}."
+        if name in declared:
+            yield f"There is no {name}, as {error.problems[0].message}."
     for estimand in asked.estimands:
         yield from _without_numbers(estimand)
         yield from _beyond_the_data(estimand)
@@ -105,14 +126,28 @@ def _without_numbers(estimand: Estimand) -> Iterator[str]:
         return estimand.name if rows.all() else listed(compress(estimand.labels, rows), most=3)
 
     if (undefined := estimand.undefined).any():
-        why = "this fit's rows or terms do not reach those values, or the arithmetic has none"
+        why = "its arithmetic, or a term of the model, is not finite there"
+        if absent := _absent(estimand):
+            why = f"no row of this fit has {listed(absent, last='or')}"
         if units.inverse and not np.isfinite(units.mean(units.predictor)).all():
             why = f"{units.regression.outcome.label} implies no finite mean of {units.label}"
         yield f"There is no number for {some(undefined)}, as {why}."
     if (unidentified := estimand.unidentified & ~undefined).any():
         yield f"The data cannot identify {some(unidentified)}, which needs an empty cell or a term with no estimate."
     if (fixed := ~linear.jacobian.any(axis=1) & ~np.isnan(linear.values)).any():
-        yield f"The formula alone fixes {some(fixed)}, so the data cannot test it."
+        yield f"The formula alone fixes {some(fixed)}, so there is nothing to test."
+
+
+def _absent(estimand: Estimand) -> list[str]:
+    """The levels and the groups that the model has, and this fit does not."""
+    inputs = estimand.inputs
+    values = dict.fromkeys(value for one in estimand.averages for value in (*one.group.by, *one.values))
+    return [
+        f"{value.name.label} = {value.label}"
+        for value in values
+        if (inputs.is_discrete(value.name) or value.name in estimand.options.by)
+        and value.number not in inputs.regression.pick(inputs.column(value.name).values)
+    ]
 
 
 def _beyond_the_data(estimand: Estimand) -> Iterator[str]:

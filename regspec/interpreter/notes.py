@@ -1,6 +1,6 @@
 """What a reader should know of a fit, beyond its numbers."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
@@ -16,14 +16,14 @@ from regspec.results import LedgerEntry
 _MOST_DEPENDENCIES = 5
 
 
-def notes(fit: Fit, base: Fit | None, inferred: list[Inferred]) -> list[str]:
+def notes(fit: Fit, base: Fit | None, inferred: list[Inferred], declared: Collection[str]) -> list[str]:
     fitted = fit.fitted
     parts = [
         _gaps(fit, base) if base else (*fitted.sample.notes, *_outcome(fitted)),
         fit.plan.notes,
         (*fitted.solution.notes, *_dependencies(fitted), *_exactness(fitted)) if fit.refit else (),
         _ready_made(fitted) if fit.refit else (),
-        estimates.notes(fit),
+        estimates.notes(fit, declared),
         *(one.notes for one in inferred),
     ]
     return list(dict.fromkeys(note for part in parts for note in part))

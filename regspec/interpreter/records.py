@@ -50,7 +50,7 @@ def describe(name: str, fitter: Fitter, fits: dict[str, Fit]) -> FitResult:
     return FitResult(
         method=_method(name, spec),
         base=remedy.base if remedy else None,
-        notes=notes(fit, base, [coefficients, *(own for _, own in inferred)]),
+        notes=notes(fit, base, [coefficients, *(own for _, own in inferred)], spec.estimates),
         reason=remedy.reason if remedy else "",
         formula=regression.estimator.describe(regression),
         outcome=regression.outcome.label,

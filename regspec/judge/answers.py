@@ -72,6 +72,9 @@ def _hidden(check: str, one: Assessed) -> str | None:
     new, old = one.fitted.regression, model.fitted.regression
     if check in model.problems and check in ("linearity", "additivity") and _no_better(one.fitted, model.fitted):
         return "the new terms explain no more than chance would, so they mend nothing"
+    same_form = (new.keys, new.scale, len(new.rows)) == (old.keys, old.scale, len(old.rows))
+    if check in model.problems and check == "linearity" and same_form and new.traits.likelihood == "restricted":
+        return "a model of how the rows are related leaves the curve as it was"
     alike = new.outcome.same_as(old.outcome) and new.estimator.title(new) == old.estimator.title(old)
     if check not in model.problems or not (alike and set(new.terms.terms) < set(old.terms.terms)):
         return None

@@ -80,6 +80,7 @@ def judge(
         unanswered=[check for check in open_in[0] if all(check in own for own in open_in)] if tested else [],
         failed=failed,
         other_models=other_models,
+        fails_for=list(dict.fromkeys(tested[name][2].label for name in fails if len(rows[name]) > 1)),
     )
 
 

@@ -36,7 +36,7 @@ def unmet(one: Assessed) -> dict[str, str]:
     regression = one.fitted.regression
     if not one.gives_intervals or not one.fitted.judged or regression.solution.exact:
         return {}
-    failures = [*regression.estimator.unmet(regression).items(), *_selection(one), *_inference(one)]
+    failures = [*regression.estimator.unmet(regression).items(), *_selection(one), *_inference(one), *_curvature(one)]
     failures += [("variance", reason) for reason in unequal_spread(one)]
     return {check: reason for check, reason in reversed(failures) if check in one.options}
 
@@ -62,6 +62,18 @@ def _inference(one: Assessed) -> Iterator[tuple[str, str]]:
     skewness = normality.result.sizes.get("estimate_skewness", 0) if normality and normality.is_problem else 0
     if how.kind == "bootstrap" and how.variant != "studentized" and skewness > SKEWED_ESTIMATE:
         yield "normality", "an estimate rests on too few skewed rows for any bootstrap but a studentized one"
+
+
+def _curvature(one: Assessed) -> Iterator[tuple[str, str]]:
+    """A ratio with an uncertain divisor is far from normal. Percentile and BCa intervals follow it."""
+    if one.fit.plan.method.uncertainty.variant in ("percentile", "bca"):
+        return
+    alpha = 1 - one.confidence
+    for estimand in one.fitted.estimands:
+        misses = estimand.one_sided_misses(one.fit.inference.root(), float(special.ndtri(1 - alpha / 2)))
+        if misses.max() > min(1.8 * alpha, alpha + 0.04):
+            label, often = estimand.labels[int(misses.argmax())], f"about {misses.max():.0%} of the time"
+            yield "normality", f"{label} is too skewed for a symmetric interval, which would miss it {often}"
 
 
 def _rare_levels(fit: Fitted) -> Mask:

@@ -104,6 +104,8 @@ def _explain(error: UnexpectedInput, text: str, locate: Locate) -> RegspecError:
         line_start = not text[:offset].rpartition("\n")[2].strip()
         if line_start and (error.token.type in _OPERATORS or found == "{"):
             hint = f"To continue a line, put the {found} at the end of the line above."
+        elif found in ("or", "and", "in") and re.match(r"\s*=[^=]", text[offset + len(found) :]):
+            hint = f"{found} is an operator, so it cannot be a name. Choose another."
         elif "NUMBER" in error.expected:
             hint = "A name, a number or a bracket should come first."
         elif error.token.type == "STRING":

@@ -47,7 +47,7 @@ class Units:
             inverse = _undone(own.expression, start, model.expression, definitions, regression.frame)
         label = (model if inverse else own).label
         if not math.isnan(tau := scale.quantile):
-            label = f"{'the median' if tau == 0.5 else f'quantile {tau:g}'} of {label}"
+            label = f"the fitted {'median' if tau == 0.5 else f'quantile {tau:g}'} of {label}"
         return Units(regression, label, linked, None if inverse == DOT else inverse)
 
     @property

@@ -108,7 +108,13 @@ class Average(Expr):
         """The formula's columns that are not set. One that follows from others gives way to its own inputs."""
         fixed = {value.name for value in self.values}
         roots = {*inputs.direct, *fixed, *filter(None, [self.slope])}
-        follow = [name for name in inputs.direct if name not in fixed and inputs.made_from([name]) & roots != {name}]
+        made = {name: inputs.made_from([name]) for name in roots}
+        # Two dummies of one factor cannot be crossed, so whatever shares an input with another follows that input.
+        follow = [
+            name
+            for name in inputs.direct
+            if name not in (*fixed, self.slope) and any((made[name] - {name}) & made[other] for other in roots - {name})
+        ]
         free = set[Expr](roots).difference(follow)
         raw = {name for name in inputs.made_from(follow) - inputs.made_from(free) if inputs.made_from([name]) == {name}}
         return sorted((name for name in (free | raw) - fixed if isinstance(name, Name)), key=str)

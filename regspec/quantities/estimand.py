@@ -6,7 +6,7 @@ import numpy as np
 
 from regspec.basics.arrays import Floats, Mask
 from regspec.basics.lazy import cached
-from regspec.basics.tree import Expr
+from regspec.basics.tree import Chain, Expr
 from regspec.data.evaluate import Scope
 from regspec.model.regression import Regression
 from regspec.model.units import Units
@@ -73,6 +73,11 @@ class Estimand(Quantity):
     def coefficients(self) -> list[str]:
         return [atom.name for atom in self._atoms if isinstance(atom, Coefficient)]
 
+    @property
+    def at_values(self) -> bool:
+        """Whether it is about particular values of a predictor, and not an average over those in the data."""
+        return bool(self.options.grid) or any(call.keywords for call in self.options.calls)
+
     @cached
     def units(self) -> Units:
         regression = self.inputs.regression
@@ -132,6 +137,24 @@ class Estimand(Quantity):
         values = np.where(known, np.where(jacobian.any(axis=1), values, np.round(values, 8)), np.nan)
         return Linear(values, jacobian, self.units.smear, derivatives[:, len(kept) :])
 
+    def one_sided_misses(self, root: Floats, critical: float) -> Floats:
+        """How often a delta-method limit of each row would lie on the wrong side, by simulating its arithmetic."""
+        misses, noise = np.zeros(len(self.rows)), np.random.default_rng(0).normal(size=(1000, len(self._atoms)))
+        for index, (row, value) in enumerate(zip(self.rows, self._linear.values, strict=True)):
+            nodes = list(row.expression.walk())
+            if np.isnan(value) or all(isinstance(node, Average | Coefficient) or _is_sum(node) for node in nodes):
+                continue
+            atoms = list(dict.fromkeys(node for node in nodes if node in self._at_estimates))
+            centres, gradients = zip(*(self._at_estimates[atom] for atom in atoms), strict=True)
+            wide = np.array(gradients)[:, : len(root)] @ np.nan_to_num(root)
+            loadings = np.asarray(np.linalg.qr(wide.T, mode="r")).T
+            drawn = np.array(centres) + noise[:, : len(loadings.T)] @ loadings.T
+            known = {atom: (drawn[:, [place]], loadings[place]) for place, atom in enumerate(atoms)}
+            values, derivatives = worked_out(row.expression, known)
+            t = (values[:, 0] - value) / np.linalg.norm(np.atleast_2d(derivatives), axis=1)
+            misses[index] = max(np.mean(t > critical), np.mean(t < -critical))
+        return misses
+
     def values(self, regression: Regression, draws: Floats) -> Floats:
         own = self._in(regression)
         draws = np.where(regression.solution.basis.kept, draws, 0)
@@ -147,3 +170,7 @@ class Estimand(Quantity):
         if isinstance(atom, Average) and not (self.units.straight and regression.estimator.has_columns):
             return tangent + atom.bend(self.inputs, self.units, draws)
         return tangent
+
+
+def _is_sum(node: Expr) -> bool:
+    return isinstance(node, Chain) and node.operators[0] in "+-"

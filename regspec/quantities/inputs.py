@@ -128,7 +128,9 @@ class Inputs:
         if self.is_discrete(name):
             return self.levels(name)
         mean, sd = self.moments(name, self.regression.rows, self.regression.shares)
-        return [self.number(name, one, rounded(one, 3, sd)) for one in dict.fromkeys([mean - sd, mean, mean + sd])]
+        values = np.array([mean - sd, mean, mean + sd])
+        values = values.round() if self.column(name).kind == "date" else values
+        return [self.number(name, one, rounded(one, 3, sd)) for one in dict.fromkeys(values.tolist())]
 
     def named(self, name: Name, given: Expr) -> Value:
         """A level by its text or its code, or a number by any arithmetic."""

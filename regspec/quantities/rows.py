@@ -186,6 +186,6 @@ class _Filling:
         for variable in (one for one in self.fit.expressions if name in self.fit.made_from(columns_in(one))):
             column = self.fit.regression.variables.get(variable)
             if (column and column.categorical) or (self.fit.may_jump(variable) and average.jumps(self.fit)):
-                hint = f"Compare two values, as in predicted({name} = 1) - predicted({name} = 0)."
+                hint = f"Compare two values, as in predicted({name} = max({name})) - predicted({name} = min({name}))."
                 raise FitError(f"{name} enters by the steps of {variable}, so it has no slope", name.at, hint)
         return average

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from itertools import chain
 
 from regspec.basics.phrases import listed, p_value, rounded
+from regspec.render.blocks import at_text
 from regspec.render.table import Cell, Table
 from regspec.render.words import adjustment_text, interval, level, scaled, test_text
 from regspec.results import FitResult, QuantityResult, Results
 
 _FIELDS = ("estimate", "se", "statistic", "df", "p", "low", "high", "shift")
-_MOST_TERMS = 40
+_MOST_TERMS, _MOST_PLACES = 40, 8
 
 
 def coefficients(results: Results) -> Table:
@@ -104,7 +105,17 @@ def comparison(results: Results) -> Table:
         ["Errors", *(fit.errors for fit in fits.values())],
     ]
     note = f"Estimates, with {level(results)} confidence intervals in brackets."
-    return Table(["", *fits], body, footer, " ".join([note, *_definitions(fits)]))
+    return Table(["", *fits], body, footer, " ".join([note, *_definitions(fits), *_places(fits)]))
+
+
+def _places(fits: dict[str, FitResult]) -> list[str]:
+    """Where a coefficient holds, if one row has it with several meanings."""
+    return [
+        f"In {name}, {column} is {at_text(fit, column)}."
+        for name, fit in fits.items()
+        for column in fit.holds_at
+        if any(column in other.coefficients and column not in other.holds_at for other in fits.values())
+    ][:_MOST_PLACES]
 
 
 def _definitions(fits: dict[str, FitResult]) -> Iterator[str]:

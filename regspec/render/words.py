@@ -284,8 +284,10 @@ def claim_mark(claim: ClaimResult) -> Verdict:
 
 def claim_details(claim: ClaimResult) -> list[str]:
     details = [fragility_text(one, claim) for one in (claim.fragility, claim.cluster_fragility) if one]
+    if claim.fails_for:
+        details.append(f"It must hold for every row, and fails most for {listed(claim.fails_for, most=3)}.")
     if claim.no_limit_in:
-        details.append(f"In {listed(claim.no_limit_in)} the limit is withheld or unbounded, so it cannot hold there.")
+        details.append(f"In {listed(claim.no_limit_in)} the limit is missing or unbounded, so it cannot hold there.")
     if claim.failed:
         details.append(f"Not tested in {listed(claim.failed, most=12)}, which failed.")
     if unlike := [name for name in claim.skipped if name not in (*claim.failed, *claim.other_models)]:

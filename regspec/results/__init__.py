@@ -372,6 +372,8 @@ class ClaimResult:
     # Of the fits skipped: those that failed, and the named models that it was not asked to cover.
     failed: list[str] = field(default_factory=list)
     other_models: list[str] = field(default_factory=list)
+    # For an estimate of several rows: in each fit where it fails, the row that fails most.
+    fails_for: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

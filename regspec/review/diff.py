@@ -1,14 +1,16 @@
 """What a change did to the answer."""
 
 import math
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from regspec.basics.phrases import counted, listed, named
 from regspec.options.data import Append, Collapse, Combine, Let, Longer, Reshape
 from regspec.options.functions import columns_in
 from regspec.options.spec import Spec
 from regspec.render.words import interval
-from regspec.results import FORMAT, ORIGINAL, LedgerEntry, QuantityResult, Results
+from regspec.results import FORMAT, ORIGINAL, EstimateResult, FitResult, LedgerEntry, QuantityResult, Results
 from regspec.results.changes import Change, Diff, Moved
 from regspec.review.attribution import Replay
 from regspec.review.sides import Side
@@ -81,7 +83,21 @@ def _differs(old: float, new: float, scale: float) -> bool:
     return math.isnan(old) != math.isnan(new) or abs(new - old) > _TOLERANCE * max(abs(old), scale if scale > 0 else 0)
 
 
+def _relabelled(old: FitResult, new: FitResult | None) -> FitResult:
+    """A row at a column's mean is the same row when that mean has moved, so it takes its later label."""
+
+    def unnumbered(one: EstimateResult) -> list[str]:
+        return [one.definition, *(re.sub(r"−?[\d,]+\.\d+|−?\d[\d,]*", "", label) for label in one.rows)]
+
+    estimates = dict(old.estimates)
+    for name, later in new.estimates.items() if new else ():
+        if name in estimates and unnumbered(earlier := estimates[name]) == unnumbered(later):
+            estimates[name] = replace(earlier, rows=dict(zip(later.rows, earlier.rows.values(), strict=True)))
+    return replace(old, estimates=estimates)
+
+
 def _estimates(before: Results, after: Results, replay: Replay) -> Iterator[Moved]:
+    before = replace(before, fits={name: _relabelled(fit, after.fits.get(name)) for name, fit in before.fits.items()})
     both = [{name: fit.quantities for name, fit in results.fits.items()} for results in (after, before)]
     claimed = [claim.column for claim in (*after.claims, *before.claims)]
     wanted = [column for results in (after, before) for fit in results.fits.values() for column in fit.of_interest]

@@ -50,6 +50,7 @@ _LEFT_OUT = {
     "unanswered",
     "failed",
     "other_models",
+    "fails_for",
     "standardised",
     "partial_eta_squared",
     "definition",

@@ -6,7 +6,7 @@ import statsmodels.api as sm
 
 from regspec.checks.residual_fit import omission
 from tests.studies import STUDIES
-from tests.support import analyse, original, results, table
+from tests.support import GAMBLING, analyse, original, results, table
 
 
 def drawn(name, seed=1):
@@ -141,3 +141,24 @@ def test_a_named_column_in_a_dependency_has_no_estimate_in_any_order(terms, name
         original("model y ~ x + factor(unit)").coefficients["x"].estimate
     )
     assert not (fit.clear or any(claim.holds for claim in found.claims))
+
+
+def test_a_cases_shift_under_clusters_is_in_the_errors_without_it():
+    data = table().assign(y=lambda frame: frame.y + 25 * (frame.x == frame.x.max()))
+    spec = "model y ~ x { cluster = unit }"
+    whole, rest = (original(spec, one).coefficients["x"] for one in (data, data[data.x < data.x.max()]))
+    found = original(spec, data).checks["influence"].sizes["largest_shift"]
+    assert found == pytest.approx(abs(whole.estimate - rest.estimate) / rest.se, rel=0.5)
+
+
+@pytest.mark.parametrize("remedy", ["respecify { formula = . ~ . + I(income^2) }", "gam { smooth = income }"])
+def test_a_term_that_explains_nothing_fixes_nothing(remedy):
+    spec = f"model gamble ~ sex + status + income + verbal {{ focus = income }}\nremedy r = {remedy}"
+    answers = analyse(spec, GAMBLING).results.fits["r"].answers
+    assert answers["linearity"] == answers["additivity"] == "unresolved"
+
+
+def test_a_nonlinear_fit_is_tested_for_the_curve_that_it_misses():
+    remedy = "nonlinear { formula = . ~ a + b * x + c * z, start = { a = 1, b = 1, c = 1 } }"
+    fits = analyse(f"model y ~ x + z\nremedy r = {remedy}", table().assign(y=lambda d: d.x + (d.z - 10) ** 2 / 4 + d.u))
+    assert "curved in z" in fits.results.fits["r"].checks["linearity"].reason

@@ -82,7 +82,7 @@ def test_a_quantile_is_not_smeared_and_has_no_shift():
     spec = "model y ~ x\nremedy r = transform { outcome = log }\nremedy q = quantile { base = r }"
     fit = results(f"{spec}\nestimate e = predicted(x = 1)").fits["q"]
     assert only(fit).estimate == pytest.approx(math.exp(sum(one.estimate for one in fit.coefficients.values())))
-    assert (fit.estimates["e"].units, only(fit).comparable_with) == ("the median of y", "q")
+    assert (fit.estimates["e"].units, only(fit).comparable_with) == ("the fitted median of y", "q")
 
 
 def test_another_outcome_keeps_its_own_units():
@@ -126,7 +126,7 @@ def test_an_empty_cell_has_no_number_whatever_the_coding(factor):
 def test_a_difference_that_the_formula_rules_out_is_not_tested():
     fit = original("model y ~ x + g { se = HC3 }\nestimate e = effect(x) { by = h, compare = first }")
     assert only(fit).estimate == 0 and math.isnan(only(fit).p)
-    assert fit.notes == ["The formula alone fixes e, so the data cannot test it."]
+    assert fit.notes == ["The formula alone fixes e, so there is nothing to test."]
 
 
 @pytest.mark.parametrize(
@@ -280,3 +280,41 @@ def test_tukeys_adjustment_equals_scipys(means, df):
     assert tukey.p(2 * stats.t.sf(3, df), df) == pytest.approx(stats.studentized_range.sf(3 * 2**0.5, means, df), 1e-5)
     limit = stats.t.ppf((1 + tukey.confidence(0.95, df)) / 2, df) * 2**0.5
     assert stats.studentized_range.cdf(limit, means, df) == pytest.approx(0.95, abs=1e-6)
+
+
+def test_dummies_of_one_factor_are_balanced_as_that_factor_is():
+    dummies = 'let b = g == "b"\nlet c = if_else(g == "c", 1, 0)\nmodel y ~ b + c + x'
+    found, wanted = (
+        original(f"{one}\nestimate e = predicted() {{ over = balanced }}") for one in (dummies, "model y ~ g + x")
+    )
+    assert only(found).estimate == pytest.approx(only(wanted).estimate)
+
+
+@pytest.mark.parametrize(
+    ("slope", "remedy", "clear"), [(2, "robust_se", True), (0.2, "robust_se", False), (0.2, "bootstrap", True)]
+)
+def test_a_symmetric_interval_for_a_ratio_needs_a_sure_divisor(slope, remedy, clear):
+    x, e = np.random.default_rng(5).normal(size=(2, 150))
+    e -= x * (x @ e) / (x @ x)
+    fit = results(f"model y ~ x\nremedy r = {remedy}\nestimate e = 1 / effect(x)", {"x": x, "y": slope * x + e}).fits[
+        "r"
+    ]
+    assert fit.clear is clear
+
+
+def test_a_curves_shift_does_not_depend_on_how_the_constant_is_written():
+    shifts = [
+        original(f"model I(y + x^2) ~ {start} g + x\nestimate e = predicted()").checks["linearity"].sizes["shift"]
+        for start in ("", "0 +")
+    ]
+    assert shifts[0] == pytest.approx(shifts[1], abs=1e-6)
+
+
+def test_a_failed_claim_names_its_row():
+    claim = results("model y ~ x + t\nestimate both = [coef(x), coef(t)]\nclaim both > 0.1").claims[0]
+    assert claim.fails_for == ["both[coef(t)]"]
+
+
+def test_an_inverse_link_has_no_mean_past_its_pole():
+    fit = original("model y ~ x { family = gamma, link = inverse }\nestimate e = predicted() { at = { x = [3, 500] } }")
+    assert [math.isnan(row.estimate) for row in fit.estimate_rows.values()] == [False, True]

@@ -73,7 +73,7 @@ def test_the_files_of_a_run_hold_the_estimates(cli, spec, tmp_path):
     )
     assert "alpha: the change in mean gamble per unit of income" in (folder / "tables" / "comparison.md").read_text()
     said = (folder / "writeup.md").read_text()
-    assert "The estimate alpha, the change in mean gamble per unit of income, was" in said
+    assert "The estimate *alpha*, the change in mean gamble per unit of income, was" in said
     assert "In *root*, predictions were taken back to gamble by Duan's smearing." in said
     assert "Against *original*, on the 47 cases that they shared" in said
 
@@ -121,3 +121,10 @@ def test_an_item_that_runs_against_its_scale_is_named(cli, spec):
     out = cli("run", spec("let s = row_sum(verbal, status, 9 - verbal / 2)\nmodel gamble ~ s"), "--no-figures").text
     assert "But 9 - verbal/2 runs against the other items" in out
     assert results("let s = row_sum(verbal, status)\nmodel gamble ~ s", GAMBLING).scales["s"].against_the_rest == []
+
+
+def test_diff_pairs_the_rows_at_a_mean_that_has_moved(cli, spec):
+    text = "model gamble ~ verbal * income\nestimate simple = effect(verbal) { at = income }"
+    found = json.loads(cli("diff", spec(text), spec(f"keep income < 14\n{text}", "b.regspec"), "--json").out)
+    rows = [one for one in found["estimates"] if one["column"].startswith("simple[")]
+    assert len(rows) == 3 and all(one["change"] for one in rows)

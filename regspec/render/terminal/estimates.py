@@ -162,16 +162,18 @@ def _plots(rows: Iterable[QuantityResult], null: float) -> list[str]:
     return found
 
 
-def _elsewhere(block: Block) -> str:
+def _few(fits: list[str]) -> str:
+    return fits[0] if len(fits) == 1 and len(fits[0]) < 13 else counted(len(fits), "fit")
+
+
+def _elsewhere(block: Block, results: Results) -> str:
     """A changed conclusion if there is one, and otherwise the largest shift."""
     for how, names in dissenting(block).items():
-        return (
-            f"{how.removeprefix('is ')} in "
-            f"{names[0] if len(names) == 1 and len(names[0]) < 13 else counted(len(names), 'fit')}"
-        )
+        return f"{how.removeprefix('is ')} in {_few(names)}"
     shifts = {name: one.shift for name, one in block.rows.items() if shift_text(one.shift)}
     if not shifts:
-        return "agrees" * (len(block.rows) > 1)
+        others, every = list(block.rows)[1:], len(block.rows) == len(results.fits)
+        return "" if not others else "agrees" if every else f"agrees in {_few(others)}"
     name = max(shifts, key=lambda name: abs(shifts[name]))
     return shift_text(shifts[name]) + f" in {name}" * (len(name) < 13)
 
@@ -184,7 +186,9 @@ def _table(page: Page, title: str, name: str, group: list[Block], results: Resul
         alone = block.estimate and len(block.estimate.rows) == 1
         label = name if alone else ", ".join(filter(None, [block.label or block.column, block.at]))
         like, p = scaled(block.like, block.ratio), block.p(one)
-        rows.append([f"  {label}", *_limits(one, like, p), "" if math.isnan(p) else p_cell(p), _elsewhere(block)])
+        rows.append(
+            [f"  {label}", *_limits(one, like, p), "" if math.isnan(p) else p_cell(p), _elsewhere(block, results)]
+        )
     page.columns(rows, "<>>><")
     if len(group) > _MOST_ROWS:
         where = "tables/estimates.csv" if group[0].estimate else "tables/coefficients.csv; choose some with focus"

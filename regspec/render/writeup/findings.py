@@ -84,16 +84,16 @@ def _estimate(block: Block, results: Results) -> str:
 def _subject(block: Block, estimate: EstimateResult) -> str:
     """A definition is given with the first row, and the others refer to it."""
     if len(estimate.rows) == 1:
-        return f"The estimate {plain(block.name)}, {plain(estimate.about)},"
+        return f"The estimate *{plain(block.name)}*, {plain(estimate.about)},"
     if block.label == next(label for label, row in estimate.rows.items() if not math.isnan(row.estimate)):
-        return f"The estimate {plain(block.name)} gives {plain(estimate.about)}. For {plain(block.label)} it"
+        return f"The estimate *{plain(block.name)}* gives {plain(estimate.about)}. For {plain(block.label)} it"
     return f"For {plain(block.label)} it"
 
 
 def _joint(fit: FitResult) -> Iterator[str]:
     for name, one in fit.estimates.items():
         if one.kind == "difference" and not math.isnan(one.joint.p):
-            yield f"The joint test that every row of {plain(name)} is zero gave {statistic('F', one.joint)}."
+            yield f"The joint test that every row of *{plain(name)}* is zero gave {statistic('F', one.joint)}."
 
 
 def _terms(fit: FitResult) -> Iterator[str]:
@@ -109,9 +109,11 @@ def _nested(results: Results) -> Iterator[str]:
     for name, fit in results.fits.items():
         if fit.extends and (test := fit.against_base) and not math.isnan(test.p):
             change = re.sub(r"0\.", ".", f"Δ*R*² = {test.r_squared_change:.3f}, ").replace("-", "−")
+            own = f" (*R*² = {fit.r_squared:.2f})".replace("0.", ".") * math.isfinite(fit.r_squared)
             against = f"Against {fit_names([fit.extends])}, on the {test.n:,} cases that they shared"
             tested = change * math.isfinite(test.r_squared_change) + statistic("F", test)
-            yield f"{against}, {fit_names([name])} gave {tested}."
+            robust = "" if words.has_own_errors(fit) else f" (Wald's test with {plain(words.errors_text(fit))})"
+            yield f"{against}, {fit_names([name])}{own} gave {tested}{robust}."
 
 
 def _check(name: str, result: CheckResult, fit: FitResult) -> str:
@@ -227,7 +229,8 @@ def _claim(claim: ClaimResult, results: Results) -> Iterator[str]:
     at = at_text(results.fits[claim.tested_in[0]], claim.column)
     subject = f"The claim {plain(claim.claim)}" + (f", {plain(at)}," if at else "")
     if not claim.holds:
-        yield f"{subject} was not supported in {fit_names(claim.fails_in)}."
+        rows = f", failing for {plain(listed(claim.fails_for))}" * bool(claim.fails_for)
+        yield f"{subject} was not supported in {fit_names(claim.fails_in)}{rows}."
         return
     tested = {1: "the one fit", 2: "both fits"}.get(len(claim.tested_in), f"all {len(claim.tested_in)} fits")
     but = ", although no such fit resolved every problem" if words.claim_caveat(claim) else ""
