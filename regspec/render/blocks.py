@@ -33,7 +33,7 @@ class Block:
     @property
     def null(self) -> float:
         """The value of no effect, as it is shown. A level has none."""
-        return 1 if self.ratio else {"ratio": 1, "level": math.nan}.get(self.kind, 0)
+        return 1 if self.ratio else self.estimate.null if self.estimate else 0
 
     @property
     def like(self) -> QuantityResult:

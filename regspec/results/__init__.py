@@ -184,6 +184,10 @@ class EstimateResult:
     adjust: str = "none"
     smeared: bool = False
 
+    @property
+    def null(self) -> float:
+        return {"level": NAN, "difference": 0, "ratio": 1}[self.kind]
+
     def named(self, name: str) -> dict[str, QuantityResult]:
         return {row_name(name, label, len(self.rows)): row for label, row in self.rows.items()}
 

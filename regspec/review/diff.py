@@ -155,7 +155,7 @@ def _claims(a: Side, b: Side) -> Iterator[str]:
 def _conclusions(before: Results, after: Results, estimates: list[Moved]) -> Iterator[str]:
     events: dict[str, list[str]] = {}
     for one in estimates:
-        for event in _events(one):
+        for event in _events(one, after.fits.get(one.fit)):
             events.setdefault(event, []).append(one.fit)
     for name, fit in after.fits.items():
         old = before.fits.get(name)
@@ -169,19 +169,23 @@ def _conclusions(before: Results, after: Results, estimates: list[Moved]) -> Ite
                 if was != now and ("unchecked" not in (was, now) or "problem" in (was, now)):
                     events.setdefault(f"{check} went from {was} to {now}".replace("_", " "), []).append(name)
     for event in sorted(events, key=lambda event: " went from " in event and "problem" not in event):
-        yield f"{event} in {listed(events[event])}"
+        yield f"{event} in {listed(dict.fromkeys(events[event]))}"
 
 
-def _events(one: Moved) -> Iterator[str]:
+def _events(one: Moved, fit: FitResult | None) -> Iterator[str]:
     old, new = one.before, one.after
-    if not old or not new:
+    if not old or not new or not fit:
         return
+    name = next((name for name, estimate in fit.estimates.items() if one.column in estimate.named(name)), None)
     if old.meaning != new.meaning:
-        yield f"{one.column} now measures something else (another scale, coding, power or interaction)"
-    if old.estimate * new.estimate < 0:
+        how = "another definition or other units" if name else "another scale, coding, power or interaction"
+        yield f"{name or one.column} now measures something else ({how})"
+    null = fit.estimates[name].null if name else 0
+    if null == 0 and old.estimate * new.estimate < 0:
         yield f"{one.column} changed sign, to {'positive' if new.estimate > 0 else 'negative'},"
-    if not math.isnan(old.low + new.low) and (includes := new.low <= 0 <= new.high) != (old.low <= 0 <= old.high):
-        yield f"the interval of {one.column} now {'includes' if includes else 'excludes'} zero"
+    includes = new.low <= null <= new.high
+    if not math.isnan(old.low + new.low + null) and includes != (old.low <= null <= old.high):
+        yield f"the interval of {one.column} now {'includes' if includes else 'excludes'} {'1' if null else 'zero'}"
 
 
 def _used_ids(side: Side) -> list[str] | None:
