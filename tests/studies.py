@@ -1,10 +1,10 @@
-"""Simulated studies whose truth is known. The question is always the coefficient of x."""
+"""Simulated studies whose truth is known. The question is the coefficient of x, or the estimate e."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, ndtr
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,14 @@ def independent(n, error=lambda r, x: r.normal(size=len(x)), x=lambda r, n: r.no
     def draw(random):
         values, z = x(random, n), random.normal(size=n)
         return {"x": values, "z": z, "w": random.lognormal(size=n), "y": mean(values, z) + error(random, values)}
+
+    return draw
+
+
+def bounded(n, outcome):
+    def draw(random):
+        x = random.uniform(-2, 2, n)
+        return {"x": x, "y": outcome(x, random.normal(size=n))}
 
     return draw
 
@@ -135,6 +143,7 @@ BY_CLUSTER = "".join(
 )
 UNEQUAL = [3, 60, 5, 12, 4, 90, 7, 3, 20, 9] * 2
 
+LOGGED = "model y ~ x\nremedy logged = transform { outcome = log }"
 STUDIES = {
     # Nothing is wrong with these, or the spec already allows for it.
     "clean, 20 rows": Study(independent(20), FOCUS, right="original"),
@@ -233,4 +242,29 @@ STUDIES = {
         timed(80, 0.9, trend=True), SERIES + "\nremedy hac = robust_se { order = t }\nremedy ar = gls { order = t }"
     ),
     "middling drift": Study(timed(100, 0.7), SERIES + "\nremedy hac = robust_se { order = t }", guided=True),
+    "a smeared mean": Study(
+        bounded(200, lambda x, e: np.exp(0.3 * x + 0.8 * e)),
+        LOGGED + "\nestimate e = predicted(x = 1)",
+        np.exp(0.3 + 0.32),
+        right="logged",
+    ),
+    "smearing under a fan": Study(
+        bounded(300, lambda x, e: np.exp((0.7 + 0.12 * x) * e)),
+        LOGGED + "\nremedy hc3 = robust_se { base = logged }\nestimate e = predicted(x = 1) / predicted(x = -1)",
+        np.exp((0.82**2 - 0.58**2) / 2),
+    ),
+    "an unsure turning point": Study(
+        bounded(60, lambda x, e: x - 0.2 * x**2 + e),
+        "model y ~ x + I(x^2)\nestimate e = -coef(x) / (2 * coef(I(x^2)))",
+        2.5,
+    ),
+    "a mean on a missed curve": Study(
+        bounded(200, lambda x, e: x + 0.25 * x**2 + e), "model y ~ x\nestimate e = predicted(x = 2)", 3, guided=True
+    ),
+    "a risk ratio": Study(
+        bounded(300, lambda x, e: (expit(0.7 * x - 1) > ndtr(e)) * 1.0),
+        "model y ~ x { family = binomial }\nestimate e = predicted(x = 1) / predicted(x = 0)",
+        expit(-0.3) / expit(-1),
+        right="original",
+    ),
 }

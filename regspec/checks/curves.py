@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
 from typing import Literal
@@ -24,7 +24,7 @@ from regspec.results import Test
 # The squares have alpha between them. The others are there for what those miss, and get smaller parts.
 _RESET_PENALTY, _OTHER_PENALTY = 2, 4
 # Steps and products are first screened on so many rows, spread over the data. Only the clearest is then tested.
-_ROWS_SCREENED, _WORTH_TESTING = 100_000, 0.05
+_ROWS_SCREENED, _WORTH_TESTING = 50_000, 0.05
 _STEPS, _ROWS_FOR_A_STEP, _MOST_MULTIPLIED = 10, 10, 50
 
 
@@ -139,22 +139,26 @@ def steps(fit: Fitted, solution: Solution) -> Iterator[Curve]:
     variables = [*fit.regression.estimator.predictors(), *map(underlying, fit.main_effects)]
     names = {fit.sources((name,)): name for name in reversed(variables)}.values()
     columns = {name: one.values for name in names if not (one := _column(name, fit)).categorical}
-    chances, cuts = {}, {}
+    chances, cuts, some = {}, {}, fit.regression.rows[rows]
     for name, values in columns.items() if count > 3 else ():
-        cuts[name] = np.unique(np.quantile(values[:: fit.n // 2000 + 1], np.arange(1, count) / count, method="lower"))
-        bins = np.searchsorted(cuts[name], values[rows])
+        cuts[name] = np.unique(
+            np.quantile(values[some[:: len(some) // 2000 + 1]], np.arange(1, count) / count, method="lower")
+        )
+        bins = np.searchsorted(cuts[name], values[some])
         sizes = np.bincount(bins)
         chances[name] = chi_squared(
             np.sum(np.bincount(bins, scores) ** 2 / np.maximum(sizes, 1)), len(cuts[name]) - 1
         ).p
-    if likely := [name for name in chances if chances[name] < _WORTH_TESTING]:
+    # Related rows blunt the screen, and otherwise it need pass only what could survive the number of tests.
+    bar = _WORTH_TESTING if fit.clusters else _WORTH_TESTING * min(1, _OTHER_PENALTY / max(len(chances), 1))
+    if likely := [name for name in chances if chances[name] < bar]:
         name = min(likely, key=chances.__getitem__)
-        bins = np.searchsorted(cuts[name], columns[name])
+        bins = np.searchsorted(cuts[name], fit.regression.pick(columns[name]))
         yield _tested("steps", (name,), np.eye(bins.max() + 1)[bins, 1:], len(chances), solution)
 
 
 def _column(name: Expr, fit: Fitted) -> Column:
-    return fit.variable(name) if name in fit.regression.variables else evaluate(name, fit.frame)
+    return fit.regression.variables.get(name) or evaluate(name, fit.regression.frame)
 
 
 def products(fit: Fitted, solution: Solution) -> Iterator[Curve]:
@@ -164,7 +168,8 @@ def products(fit: Fitted, solution: Solution) -> Iterator[Curve]:
     controls = [term for term in controls if not (fit.question.declared and term in fit.focus)][:_MOST_MULTIPLIED]
     if len(controls) < 2 or len(design.spans) < 3:
         return
-    z = standardised(np.hstack([design.block(term)[rows] for term in controls]))
+    screened = replace(design, rows=fit.regression.rows[rows], size=len(scores))
+    z = standardised(np.hstack([screened.block(term) for term in controls]))
     sizes = np.nan_to_num((z.T @ (z * scores[:, None])) ** 2 / (np.square(z).T @ np.square(z)))
     pairs = {
         (*controls[a], *controls[b]): sizes[a, b]

@@ -65,7 +65,7 @@ def linearity(options: Linearity, fit: Fitted) -> Finding:
     remark = f"; the residuals differ by {listed(differing)}" if differing else ""
     if (first := deciding(tests, options.tests)) is None:
         return Finding(CheckResult("not_assessed", f"no predictor can be curved{remark}", terms=terms), vacuous=True)
-    confirmed = _confirm(candidates, fit, solution)
+    confirmed = _confirm(candidates, fit, solution, options.alpha)
     detected = [one for one in confirmed if one.p < options.alpha]
     # A curve that does no harm is mentioned only if the first test shows it, or it is beyond doubt.
     evident = [one for one in detected if one.p < options.alpha / _STRICTER or one.test == f"robust_{first}"]
@@ -78,9 +78,11 @@ def linearity(options: Linearity, fit: Fitted) -> Finding:
     return finding.saying(finding.result.reason + remark)
 
 
-def _confirm(candidates: list[Curve], fit: Fitted, solution: Solution) -> list[_Confirmed]:
+def _confirm(candidates: list[Curve], fit: Fitted, solution: Solution, alpha: float) -> list[_Confirmed]:
     """The clearest first."""
-    likely = [one for one in candidates if one.classical.p * (1 if fit.clusters else one.among) < _WORTH_CONFIRMING]
+    # Without clusters both tests must agree, so the robust one is needed only where the classical one objects.
+    bar = _WORTH_CONFIRMING if fit.clusters else alpha
+    likely = [one for one in candidates if one.classical.p * (1 if fit.clusters or not one.term else one.among) < bar]
     likely.sort(key=lambda one: (one.kind != "reset", one.classical.p * one.among, -one.classical.statistic))
     confirmed, design = [], fit.regression.design
     for curve in likely[:_CONFIRMED]:

@@ -69,10 +69,11 @@ class Reliance:
 
     @cached
     def _sums(self) -> Floats:
-        sums = np.zeros((3, len(self.loadings)))
+        sums, hat = np.zeros((4, len(self.loadings))), self.solution.basis.hat
         for rows, weights in self._in_blocks():
-            squares = np.square(weights)
-            sums += [squares @ np.square(self.errors[rows]), np.vecdot(squares, weights), np.vecdot(squares, squares)]
+            squares, errors = np.square(weights), np.square(self.errors[rows])
+            left_out = errors / np.where(hat[rows] == 1, 1, 1 - hat[rows])
+            sums += [squares @ errors, np.vecdot(squares, weights), np.vecdot(squares, squares), squares @ left_out]
         return sums
 
     @property
@@ -107,8 +108,7 @@ class Reliance:
     @cached
     def jackknife_se(self) -> Floats:
         """HC3, in which each case's part is the change that leaving it out makes."""
-        hat = self.solution.basis.hat
-        return self.lengths * np.sqrt(self.mean_of(self.errors**2 / np.where(hat == 1, 1, 1 - hat)))
+        return np.asarray(self.lengths * np.sqrt(self._sums[3]))
 
     def carried(self, order: Indices) -> tuple[Floats, Floats]:
         """At each lag, the autocorrelation of each estimate's weights, and that times the scores'.
