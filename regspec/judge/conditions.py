@@ -70,10 +70,10 @@ def _curvature(one: Assessed) -> Iterator[tuple[str, str]]:
         return
     alpha = 1 - one.confidence
     for estimand in one.fitted.estimands:
-        misses = estimand.one_sided_misses(one.fit.inference.root(), float(special.ndtri(1 - alpha / 2)))
-        if misses.max() > min(1.8 * alpha, alpha + 0.04):
-            label, often = estimand.labels[int(misses.argmax())], f"about {misses.max():.0%} of the time"
-            yield "normality", f"{label} is too skewed for a symmetric interval, which would miss it {often}"
+        misses = estimand.beyond_one_limit(one.fit.inference.root(), float(special.ndtri(1 - alpha / 2)))
+        if misses.max() > min(1.5 * alpha, alpha + 0.025):
+            label, share = estimand.labels[int(misses.argmax())], f"{misses.max():.0%} of its likely values"
+            yield "normality", f"{label} is too skewed for a symmetric interval: {share} lie past one limit"
 
 
 def _rare_levels(fit: Fitted) -> Mask:

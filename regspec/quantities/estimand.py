@@ -137,9 +137,9 @@ class Estimand(Quantity):
         values = np.where(known, np.where(jacobian.any(axis=1), values, np.round(values, 8)), np.nan)
         return Linear(values, jacobian, self.units.smear, derivatives[:, len(kept) :])
 
-    def one_sided_misses(self, root: Floats, critical: float) -> Floats:
-        """How often a delta-method limit of each row would lie on the wrong side, by simulating its arithmetic."""
-        misses, noise = np.zeros(len(self.rows)), np.random.default_rng(0).normal(size=(1000, len(self._atoms)))
+    def beyond_one_limit(self, root: Floats, critical: float) -> Floats:
+        """For each row, the larger share of its simulated values that lies past a limit of the delta method."""
+        misses, noise = np.zeros(len(self.rows)), np.random.default_rng(0).normal(size=(2000, len(self._atoms)))
         for index, (row, value) in enumerate(zip(self.rows, self._linear.values, strict=True)):
             nodes = list(row.expression.walk())
             if np.isnan(value) or all(isinstance(node, Average | Coefficient) or _is_sum(node) for node in nodes):
@@ -147,11 +147,12 @@ class Estimand(Quantity):
             atoms = list(dict.fromkeys(node for node in nodes if node in self._at_estimates))
             centres, gradients = zip(*(self._at_estimates[atom] for atom in atoms), strict=True)
             wide = np.array(gradients)[:, : len(root)] @ np.nan_to_num(root)
-            loadings = np.asarray(np.linalg.qr(wide.T, mode="r")).T
-            drawn = np.array(centres) + noise[:, : len(loadings.T)] @ loadings.T
-            known = {atom: (drawn[:, [place]], loadings[place]) for place, atom in enumerate(atoms)}
-            values, derivatives = worked_out(row.expression, known)
-            t = (values[:, 0] - value) / np.linalg.norm(np.atleast_2d(derivatives), axis=1)
+            loadings = np.asarray(np.linalg.qr(wide.T, mode="r"))
+            drawn = np.array(centres) + noise[:, : len(loadings)] @ loadings
+            values = worked_out(row.expression, {atom: (own, ZERO) for atom, own in zip(atoms, drawn.T, strict=True)})[
+                0
+            ]
+            t = (values - value) / np.linalg.norm(self._linear.jacobian[index] @ np.nan_to_num(root))
             misses[index] = max(np.mean(t > critical), np.mean(t < -critical))
         return misses
 
