@@ -172,7 +172,12 @@ class Inputs:
             if name not in bound and any(factor in bound for factor in factors):
                 product = np.prod([scope.evaluate(factor).values for factor in factors], axis=0)
                 bound[name] = Column(self.multiple(name) * product)
-        return replace(scope, bound=bound)
+        untouched = {
+            name: self.regression.variables[name].take(rows)
+            for name in self.regression.terms.variables
+            if bound.keys().isdisjoint(columns_in(name))
+        }
+        return replace(scope, bound=bound | untouched)
 
     def multiple(self, name: Expr) -> float:
         """Of the product of its factors, that a ready-made column is."""
