@@ -32,7 +32,9 @@ def pairs(options: Additivity, fit: Fitted) -> list[Pair]:
     singles = [term[0] for term in terms if len(term) == 1 and term not in nuisance]
     others = options.by or [*singles, *regression.estimator.smoothed()]
     taken, crossed = set(map(frozenset, terms)), []
-    for term in (term for term in fit.focus if fit.question.declared or term not in nuisance):
+    question = fit.question
+    straight = [] if question.smoothed and not question.declared else fit.focus
+    for term in (*question.smoothed, *(term for term in straight if question.declared or term not in nuisance)):
         for other in others:
             if (both := frozenset([*term, other])) not in taken and not fit.sources(term) & fit.sources((other,)):
                 taken.add(both)
@@ -44,11 +46,11 @@ class _Products:
     """The columns of some interactions, after those of any `by` column that the model lacks."""
 
     def __init__(self, crossed: list[Pair], fit: Fitted) -> None:
-        design, centre, self.crossed = fit.regression.design, fit.regression.terms.intercept, crossed
-        self.blocks = {term: standardised(design.block(term), centre) for term in dict(crossed)}
-        for other in dict.fromkeys(other for _, other in crossed):
-            values = design.block((other,)) if (other,) in design.spans else coded(other, evaluate(other, fit.frame))
-            self.blocks[(other,)] = standardised(values, centre)
+        design, centre, self.crossed = fit.regression.design, fit.regression.design.has_constant, crossed
+        self.blocks: dict[Term, Floats] = {}
+        for term in dict.fromkeys([*dict(crossed), *((other,) for _, other in crossed)]):
+            values = design.block(term) if term in design.spans else coded(term[0], evaluate(term[0], fit.frame))
+            self.blocks[term] = standardised(values, centre)
         self.absent = [term for term in self.blocks if term not in design.spans]
         widths = [self.blocks[term].shape[1] for term in self.absent]
         widths += [self.blocks[term].shape[1] * self.blocks[(other,)].shape[1] for term, other in crossed]
@@ -115,7 +117,7 @@ def _verdict(
     ]
     if not (harmful or (detected and joint.p < options.alpha)):
         decided_by = decided_by if tests[decided_by].p >= options.alpha else "interactions"
-        said = "no interaction found" if tests[decided_by].p >= options.alpha else "no one interaction stands out"
+        said = "no interaction found" if joint.p >= options.alpha else "no interaction that stands up to closer tests"
         return Finding(replace(result, reason=f"{said} {cite(decided_by, tests[decided_by])}", decided_by=decided_by))
     terms = tuple((*term, other) for term, other in harmful or detected)
     result = replace(result, sizes=result.sizes | {"shift": max(missed[pair].shift for pair in detected)})

@@ -32,14 +32,14 @@ class _Confirmed:
     curve: Curve
     omission: Omission
     p: float
-    # The estimates that are about the very variable that is curved.
+    # The estimates that set a variable that may be the curved one.
     along: list[Estimand]
 
     @property
     def matters(self) -> bool:
         """A product that biases nothing is no fault of linearity."""
         large = self.curve.kind != "product" and missed_share(self.curve.classical)[1]
-        at_values = any(average.values for one in self.along for average in one.averages)
+        at_values = any(one.at_values for one in self.along)
         return large or self.omission.shift > BIAS or (at_values and self.curve.kind != "product")
 
     @property
@@ -65,7 +65,7 @@ def linearity(options: Linearity, fit: Fitted) -> Finding:
     remark = f"; the residuals differ by {listed(differing)}" if differing else ""
     if (first := deciding(tests, options.tests)) is None:
         return Finding(CheckResult("not_assessed", f"no predictor can be curved{remark}", terms=terms), vacuous=True)
-    confirmed = _confirm(candidates, fit, solution)
+    confirmed = _confirm(candidates, fit, solution, options.alpha)
     detected = [one for one in confirmed if one.p < options.alpha]
     # A curve that does no harm is mentioned only if the first test shows it, or it is beyond doubt.
     evident = [one for one in detected if one.p < options.alpha / _STRICTER or one.test == f"robust_{first}"]
@@ -78,14 +78,16 @@ def linearity(options: Linearity, fit: Fitted) -> Finding:
     return finding.saying(finding.result.reason + remark)
 
 
-def _confirm(candidates: list[Curve], fit: Fitted, solution: Solution) -> list[_Confirmed]:
+def _confirm(candidates: list[Curve], fit: Fitted, solution: Solution, alpha: float) -> list[_Confirmed]:
     """The clearest first."""
-    likely = [one for one in candidates if one.classical.p * (1 if fit.clusters else one.among) < _WORTH_CONFIRMING]
+    # Without clusters both tests must agree, so the robust one is needed only where the classical one objects.
+    bar = _WORTH_CONFIRMING if fit.clusters else alpha
+    likely = [one for one in candidates if one.classical.p * (1 if fit.clusters or not one.term else one.among) < bar]
     likely.sort(key=lambda one: (one.kind != "reset", one.classical.p * one.among, -one.classical.statistic))
     confirmed, design = [], fit.regression.design
     for curve in likely[:_CONFIRMED]:
         redefined = {name for term in design.spans if curve.redefines(term, fit) for name in design.names_of(term)}
-        along = [one for one in fit.estimands if curve.term and _sets(one, curve)]
+        along = [one for one in fit.estimands if curve.kind == "reset" or _sets(one, curve)]
         redefined |= {label for one in along if curve.kind in ("cube", "steps") for label in one.labels}
         missed = omission(fit, solution, *curve.columns(), redefined)
         confirmed.append(_Confirmed(curve, missed, confirmed_p(fit, curve.classical, missed.test) * curve.among, along))
@@ -99,9 +101,9 @@ def _sets(estimand: Estimand, curve: Curve) -> bool:
 
 def _straight(result: CheckResult, alpha: float) -> Finding:
     name, tests = str(result.decided_by), result.tests
+    said = "no curve found" if tests[name].p >= alpha else "no curve that stands up to closer tests"
     if tests[name].p < alpha <= tests.get(f"robust_{name}", Test()).p:
         name = f"robust_{name}"
-    said = "no curve found" if tests[name].p >= alpha else "no curve that stands up to closer tests"
     return Finding(replace(result, reason=f"{said} {cite(name, tests[name])}", decided_by=name))
 
 

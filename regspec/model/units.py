@@ -47,7 +47,7 @@ class Units:
             inverse = _undone(own.expression, start, model.expression, definitions, regression.frame)
         label = (model if inverse else own).label
         if not math.isnan(tau := scale.quantile):
-            label = f"{'the median' if tau == 0.5 else f'quantile {tau:g}'} of {label}"
+            label = f"the fitted {'median' if tau == 0.5 else f'quantile {tau:g}'} of {label}"
         return Units(regression, label, linked, None if inverse == DOT else inverse)
 
     @property
@@ -92,6 +92,8 @@ class Units:
             yield share, *self.undo(predictor + point if point else predictor)
 
     def mean(self, predictor: Floats) -> Floats:
+        if self.smear and self.inverse == Call("exp", (DOT,)):  # the commonest, in which the smear is one factor
+            return np.asarray(np.exp(predictor) * (self.smear.shares @ np.exp(self.smear.points)))
         return np.asarray(sum(share * value for share, value, _ in self.at_points(predictor)))
 
 

@@ -9,7 +9,7 @@ from regspec.basics.arrays import Floats, Indices
 from regspec.basics.errors import FitError, RegspecError
 from regspec.basics.lazy import cached
 from regspec.basics.phrases import exact, rounded, suggestion
-from regspec.basics.tree import Call, Constant, Expr, Name, Text
+from regspec.basics.tree import PRECEDENCE, Call, Constant, Expr, Name, Text
 from regspec.data import spellings
 from regspec.data.column import Column
 from regspec.data.evaluate import Scope, evaluate
@@ -22,6 +22,8 @@ from regspec.model.regression import Regression
 from regspec.numerics.arithmetic import ZERO, Dual, worked_out
 from regspec.options.data import Let
 from regspec.options.functions import columns_in
+
+_STEPPED = ("floor", "ceiling", "round", "rank", "cut", "year", "month")
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,18 @@ class Inputs:
             or bool(((column.values == 0) | (column.values == 1) | column.missing).all())
         )
 
+    def may_jump(self, variable: Expr) -> bool:
+        made = self.made_from(columns_in(variable))
+        nodes = [
+            node
+            for one in (variable, *(step.value for step in self.lets if Name(step.name) in made))
+            for node in one.walk()
+        ]
+        return any(
+            (isinstance(node, Call) and node.function in _STEPPED) or node.precedence <= PRECEDENCE["=="]
+            for node in nodes
+        )
+
     def levels(self, name: Name, rows: Indices | None = None) -> list[Value]:
         column = self.column(name) if rows is None else self.column(name).take(rows)
         factor = as_factor(column)
@@ -114,7 +128,9 @@ class Inputs:
         if self.is_discrete(name):
             return self.levels(name)
         mean, sd = self.moments(name, self.regression.rows, self.regression.shares)
-        return [self.number(name, one, rounded(one, 3, sd)) for one in dict.fromkeys([mean - sd, mean, mean + sd])]
+        values = np.array([mean - sd, mean, mean + sd])
+        values = values.round() if self.column(name).kind == "date" else values
+        return [self.number(name, one, rounded(one, 3, sd)) for one in dict.fromkeys(values.tolist())]
 
     def named(self, name: Name, given: Expr) -> Value:
         """A level by its text or its code, or a number by any arithmetic."""
@@ -156,7 +172,12 @@ class Inputs:
             if name not in bound and any(factor in bound for factor in factors):
                 product = np.prod([scope.evaluate(factor).values for factor in factors], axis=0)
                 bound[name] = Column(self.multiple(name) * product)
-        return replace(scope, bound=bound)
+        untouched = {
+            name: self.regression.variables[name].take(rows)
+            for name in self.regression.terms.variables
+            if bound.keys().isdisjoint(columns_in(name))
+        }
+        return replace(scope, bound=bound | untouched)
 
     def multiple(self, name: Expr) -> float:
         """Of the product of its factors, that a ready-made column is."""

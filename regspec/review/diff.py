@@ -1,14 +1,16 @@
 """What a change did to the answer."""
 
 import math
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from regspec.basics.phrases import counted, listed, named
 from regspec.options.data import Append, Collapse, Combine, Let, Longer, Reshape
 from regspec.options.functions import columns_in
 from regspec.options.spec import Spec
 from regspec.render.words import interval
-from regspec.results import FORMAT, ORIGINAL, LedgerEntry, QuantityResult, Results
+from regspec.results import FORMAT, ORIGINAL, EstimateResult, FitResult, LedgerEntry, QuantityResult, Results
 from regspec.results.changes import Change, Diff, Moved
 from regspec.review.attribution import Replay
 from regspec.review.sides import Side
@@ -81,14 +83,27 @@ def _differs(old: float, new: float, scale: float) -> bool:
     return math.isnan(old) != math.isnan(new) or abs(new - old) > _TOLERANCE * max(abs(old), scale if scale > 0 else 0)
 
 
+def _relabelled(old: FitResult, new: FitResult | None) -> FitResult:
+    """A row at a column's mean is the same row when that mean has moved, so it takes its later label."""
+
+    def unnumbered(one: EstimateResult) -> list[str]:
+        return [one.definition, *(re.sub(r"−?[\d,]+\.\d+|−?\d[\d,]*", "", label) for label in one.rows)]
+
+    estimates = dict(old.estimates)
+    for name, later in new.estimates.items() if new else ():
+        if name in estimates and unnumbered(earlier := estimates[name]) == unnumbered(later):
+            estimates[name] = replace(earlier, rows=dict(zip(later.rows, earlier.rows.values(), strict=True)))
+    return replace(old, estimates=estimates)
+
+
 def _estimates(before: Results, after: Results, replay: Replay) -> Iterator[Moved]:
-    both = [results.fits for results in (after, before)]
+    before = replace(before, fits={name: _relabelled(fit, after.fits.get(name)) for name, fit in before.fits.items()})
+    both = [{name: fit.quantities for name, fit in results.fits.items()} for results in (after, before)]
     claimed = [claim.column for claim in (*after.claims, *before.claims)]
-    for column in dict.fromkeys(
-        [*claimed, *(column for fits in both for fit in fits.values() for column in fit.focus)]
-    ):
+    wanted = [column for results in (after, before) for fit in results.fits.values() for column in fit.of_interest]
+    for column in dict.fromkeys([*claimed, *wanted]):
         for fit in after.fits | before.fits:
-            new, old = (fits[fit].quantities.get(column) if fit in fits else None for fits in both)
+            new, old = (fits.get(fit, {}).get(column) for fits in both)
             new, old = (one if one and not math.isnan(one.estimate) else None for one in (new, old))
             if old and new and old.meaning == new.meaning:
                 change = new.estimate - old.estimate
@@ -140,7 +155,7 @@ def _claims(a: Side, b: Side) -> Iterator[str]:
 def _conclusions(before: Results, after: Results, estimates: list[Moved]) -> Iterator[str]:
     events: dict[str, list[str]] = {}
     for one in estimates:
-        for event in _events(one):
+        for event in _events(one, after.fits.get(one.fit)):
             events.setdefault(event, []).append(one.fit)
     for name, fit in after.fits.items():
         old = before.fits.get(name)
@@ -154,19 +169,23 @@ def _conclusions(before: Results, after: Results, estimates: list[Moved]) -> Ite
                 if was != now and ("unchecked" not in (was, now) or "problem" in (was, now)):
                     events.setdefault(f"{check} went from {was} to {now}".replace("_", " "), []).append(name)
     for event in sorted(events, key=lambda event: " went from " in event and "problem" not in event):
-        yield f"{event} in {listed(events[event])}"
+        yield f"{event} in {listed(dict.fromkeys(events[event]))}"
 
 
-def _events(one: Moved) -> Iterator[str]:
+def _events(one: Moved, fit: FitResult | None) -> Iterator[str]:
     old, new = one.before, one.after
-    if not old or not new:
+    if not old or not new or not fit:
         return
+    name = next((name for name, estimate in fit.estimates.items() if one.column in estimate.named(name)), None)
     if old.meaning != new.meaning:
-        yield f"{one.column} now measures something else (another scale, coding, power or interaction)"
-    if old.estimate * new.estimate < 0:
+        how = "another definition or other units" if name else "another scale, coding, power or interaction"
+        yield f"{name or one.column} now measures something else ({how})"
+    null = fit.estimates[name].null if name else 0
+    if null == 0 and old.estimate * new.estimate < 0:
         yield f"{one.column} changed sign, to {'positive' if new.estimate > 0 else 'negative'},"
-    if not math.isnan(old.low + new.low) and (includes := new.low <= 0 <= new.high) != (old.low <= 0 <= old.high):
-        yield f"the interval of {one.column} now {'includes' if includes else 'excludes'} zero"
+    includes = new.low <= null <= new.high
+    if not math.isnan(old.low + new.low + null) and includes != (old.low <= null <= old.high):
+        yield f"the interval of {one.column} now {'includes' if includes else 'excludes'} {'1' if null else 'zero'}"
 
 
 def _used_ids(side: Side) -> list[str] | None:

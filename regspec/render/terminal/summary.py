@@ -111,9 +111,7 @@ def _answers(page: Page, models: list[str], results: Results) -> None:
                 lead = check if model == ORIGINAL else f"{check} in {model}"
                 rows.append((text(f"  {lead}"), [(answer, "red" if answer == "unresolved" else "")]))
         rows += [
-            (text(f"  in {name}"), [(f"{check} is unresolved: {reason}", "")])
-            for name in family
-            for check, reason in words.shortfalls(name, results).items()
+            (text(f"  in {name}"), [(said, "")]) for name in family for said in words.shortfall_texts(name, results)
         ]
     if rows:
         page.heading("What the remedies do" if len(results.fits) > len(models) else "What the model allows for")
@@ -129,8 +127,10 @@ def _notes(page: Page, results: Results) -> None:
     for name, fit in results.fits.items():
         for note in fit.notes:
             fits_with.setdefault(note, []).append(name)
-    if fits_with:
+    if fits_with or results.scales:
         page.heading("Notes")
+    for name, scale in results.scales.items():
+        page.paragraph("  • ", (words.scale_text(name, scale), "yellow" if scale.against_the_rest else ""))
     for note, names in fits_with.items():
         page.paragraph("  • ", note if ORIGINAL in names else f"{listed(names)}: {note}")
 
