@@ -91,7 +91,11 @@ def test_which_figures_a_run_gets():
         "remedy w = wls\nremedy s = robust_se\nremedy b = bootstrap { replicates = 99 }"
     )
     refit = [f"w/{name}" for name in ("residuals_fitted", "scale_location", "qq", "residuals_leverage")]
-    original = [f"original/{name}" for name in FIGURES if name not in ("boxcox", "smooths", "bootstrap")]
+    original = [
+        f"original/{name}"
+        for name in FIGURES
+        if name not in ("boxcox", "smooths", "bootstrap", "estimates", "johnson_neyman")
+    ]
     assert list(dict(charts(analyse(spec)))) == [*original, *refit, "b/bootstrap", "comparison"]
     assert list(dict(charts(analyse(spec + "\nfigures { include = cook, fits = w }")))) == ["w/cook"]
 
@@ -126,7 +130,8 @@ def test_each_fits_line_is_its_prediction_on_the_outcomes_scale():
         for layer in chart(analysis, "fit", "original").panels[0].layers
         if getattr(layer, "legend", "") == "logged"
     )
-    assert line.y == pytest.approx(np.exp(b[0] + b[1] * line.x + b[2] * table().z.mean()), rel=0.01)
+    smear = np.exp(smf.ols("np.log(y) ~ x + z", table()).fit().resid).mean()
+    assert line.y == pytest.approx(np.exp(b[0] + b[1] * line.x) * np.exp(b[2] * table().z).mean() * smear)
 
 
 def test_every_format_repeats_its_bytes():
@@ -197,7 +202,7 @@ def test_the_comparison_draws_each_interval():
 def test_a_fits_line_follows_its_curve_however_that_is_written(terms):
     (line,) = layers(analyse(f"let square = x^2\nmodel y ~ {terms} + z"), "fit", Line)
     b = smf.ols("y ~ x + I(x**2) + z", table()).fit().params.to_numpy()
-    x = line.x + (table().x.mean() if "center" in terms else 0)
+    x = line.x
     assert line.y == pytest.approx(b[0] + b[1] * x + b[2] * x**2 + b[3] * table().z.mean())
 
 

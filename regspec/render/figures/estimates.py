@@ -13,11 +13,10 @@ from regspec.render.figures import series
 from regspec.render.figures.chart import Chart, Layer, Panel
 from regspec.render.figures.forest import forest
 from regspec.render.figures.subject import Subject
-from regspec.render.words import level, sentence
+from regspec.render.words import level
 from regspec.results import EstimateResult, QuantityResult
 
 _MOST_PANELS, _MOST_ROWS = 6, 30
-_NULLS = {"level": math.nan, "difference": 0, "ratio": 1}
 _ADJUSTED = {"tukey": "Tukey's", "bonferroni": "Bonferroni's"}
 
 
@@ -34,7 +33,7 @@ def estimates(subject: Subject) -> Chart:
 
 def _panel(estimand: Estimand, result: EstimateResult) -> Panel:
     panel = _profile(estimand, result) or _forest(estimand.name, result)
-    notes = [sentence(result.about), panel.note]
+    notes = [f"Shown: {result.about}.", panel.note]
     if estimand.averages and estimand.options.over == "rows":
         notes.append(f"Averaged over {'the rows of each group' if estimand.options.by else 'the rows'}.")
     if result.adjust in _ADJUSTED:
@@ -47,8 +46,8 @@ def _panel(estimand: Estimand, result: EstimateResult) -> Panel:
 def _forest(name: str, result: EstimateResult) -> Panel:
     rows = dict(islice(result.rows.items(), _MOST_ROWS))
     note = f"The first {len(rows)} of {len(result.rows)} rows." if len(rows) < len(result.rows) else ""
-    panel = forest(rows, _NULLS[result.kind], "Ratio" if result.kind == "ratio" else "", name)
-    return replace(panel, note=note, height=0.2 + 0.22 * len(rows))
+    panel = forest(rows, result.null, "Ratio" if result.kind == "ratio" else "", name)
+    return replace(panel, note=note, height=0.2 + (0.36 if max(map(len, rows)) > 30 else 0.22) * len(rows))
 
 
 def _profile(estimand: Estimand, result: EstimateResult) -> Panel | None:

@@ -40,13 +40,15 @@ def comparison(analysis: Analysis) -> Chart:
         claimed = [claim.column for claim in results.claims]
         terms = (parts.columns for fit in results.fits.values() for parts in fit.term_parts.values())
         levels = {column for columns in terms if len(columns) > 1 for column in columns}
-        found.sort(key=lambda block: block.column not in claimed and block.column in levels)
+        found.sort(key=lambda block: not block.estimate and block.column not in claimed and block.column in levels)
     for block in found[: marks.MOST_PANELS]:
         rows = {name: scaled(one, block.ratio) for name, one in block.rows.items()}
         label = ", ".join(filter(None, [block.ratio, block.qualifier]))
-        panel = forest(rows, float(bool(block.ratio)), label, block.column)
+        panel = forest(rows, block.null, label, block.name or block.column)
+        if block.estimate and len(block.estimate.rows) > 1:
+            panel = replace(panel, note=block.label)
         first = next(iter(rows.values())).estimate
-        panels.append(replace(panel, layers=[Rule("x", np.log10(first) if panel.x_log else first, ":"), *panel.layers]))
-    caption = f"Estimates with {level(results)} intervals. " + marks.first_of(len(panels), len(found), "coefficients")
-    most = max((len(block.rows) for block in found), default=1)
-    return Chart("Every fit compared", [*panels], caption, min(len(panels), 2), 0.35 + 0.24 * most)
+        guide = Rule("x", np.log10(first) if panel.x_log else first, ":")
+        panels.append(replace(panel, layers=[guide, *panel.layers], height=0.35 + 0.24 * len(rows)))
+    caption = f"Estimates with {level(results)} intervals. " + marks.first_of(len(panels), len(found), "quantities")
+    return Chart("Every fit compared", [*panels], caption, min(len(panels), 2))

@@ -26,4 +26,4 @@ def forest(rows: Mapping[str, QuantityResult], null: float, label: str, title: s
         dash, legend = ("--", _OPEN) if np.isinf(limits).any() else ("-", "")
         layers += [Line(np.clip(limits, *reach), y, BLUE, dash, legend), Line(row[1:2], y[:1], BLUE, "", marker="o")]
     label = ", ".join(filter(None, [label, "log axis" if log else ""]))
-    return Panel(label, "", layers, title, y_names=list(reversed(rows)), x_log=log)
+    return Panel(label, "", layers, title, y_names=list(rows)[::-1], x_log=log)

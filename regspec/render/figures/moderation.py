@@ -20,7 +20,7 @@ from regspec.render.figures.settable import Settable, Variable
 from regspec.render.figures.subject import Subject
 from regspec.render.words import level
 
-_MOST_PANELS, _POINTS, _FINER = 4, 41, 9
+_MOST_PANELS, _POINTS, _FINER, _LONGEST_TITLE = 4, 41, 9, 60
 
 
 def johnson_neyman(subject: Subject) -> Chart:
@@ -97,15 +97,16 @@ def _panel(effect: _Effect) -> Panel | None:
         else:
             layers.append(Band(part, band, "It includes zero", BLUE))
     layers += [Line(x, y[0], INK), *(Rule("x", limit, "--", colour=INK) for limit in limits)]
+    finding = " ".join(sentences) or f"The interval excludes zero nowhere in the range of {moderator.name.label}."
     mean = "mean " if math.isnan(effect.own.inputs.regression.scale.quantile) else ""
     return Panel(
         moderator.name.label + (", log axis" if moderator.log else ""),
         f"{'Difference' if effect.level else 'Change'} in {mean}{units.label}",
         layers,
-        effect.title,
+        effect.title if len(effect.title) <= _LONGEST_TITLE else effect.variable.name.label,
         x_dates=moderator.dates,
         x_log=moderator.log,
-        note=" ".join(sentences) or f"The interval excludes zero nowhere in the range of {moderator.name.label}.",
+        note=finding if len(effect.title) <= _LONGEST_TITLE else f"{effect.title}. {finding}",
     )
 
 
@@ -135,7 +136,7 @@ def _stretch(moderator: Variable, start: float, end: float, x: Floats) -> str:
 
 def _strip(positions: Floats, y: Floats) -> Band:
     """A histogram of the moderator, under everything else."""
-    bars, low, high = marks.histogram(positions), min(np.nanmin(y), 0), max(np.nanmax(y), 0)
+    bars, low, high = marks.histogram(positions), min(float(np.nanmin(y)), 0), max(float(np.nanmax(y)), 0)
     heights = (bars.y / bars.y.max()).repeat(2)
     floor = low - 0.2 * (high - low)
     return Band(

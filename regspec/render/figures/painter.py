@@ -82,7 +82,9 @@ def _figure(chart: Chart, dpi: int) -> Figure:
     in_row = [[index for index in panels if index // columns == row] for row in range(rows)]
     talls = [max(panels[i].height or tall for i in row) for row in in_row]
     ys = {i: scale(panel, "y", talls[i // columns], size, cell / 2) for i, panel in panels.items()}
-    y_labels = {i: wrapped(panel.y, size + 0.5, talls[i // columns] + 0.2) for i, panel in panels.items()}
+    y_labels = {
+        i: wrapped(panel.y, size + 0.5, talls[i // columns] + 0.2 * (not panel.note)) for i, panel in panels.items()
+    }
     # Every panel has one width. A column or row leaves room for the longest labels in it.
     lefts = [
         max(

@@ -10,6 +10,7 @@ import numpy as np
 from regspec.basics.arrays import Floats, Indices, Mask
 from regspec.basics.errors import RegspecError
 from regspec.basics.lazy import cached
+from regspec.basics.phrases import listed
 from regspec.quantities.inputs import Value
 from regspec.render.figures import marks, series
 from regspec.render.figures.chart import GREY, SERIES, Chart, Layer, Panel, Points
@@ -118,7 +119,8 @@ class _Along:
 
     def by(self, moderator: Variable, own: Predictions) -> Panel:
         few = moderator.discrete or len(np.unique(moderator.values)) <= 3
-        lines = {one.label: one for one in moderator.commonest(len(series.COLOURS))} if few else moderator.typical()
+        typical = {} if few else moderator.typical()
+        lines = {one.label: one for one in typical.values() or moderator.commonest(len(series.COLOURS))}
         groups = moderator.places(list(lines.values())) if few else np.full(len(self.x), -1)
         layers, spread, gaps = list[Layer](), self.x, False
         for index, (legend, held) in enumerate(lines.items()):
@@ -133,6 +135,8 @@ class _Along:
             shifts = np.array([*(series.dodge(index, len(lines)) for index in range(len(lines))), 0])
             spread = self.x + shifts[groups] + marks.jitter(len(self.x)) * np.where(groups < 0, 0.4, 0.1)
         notes = ["A gap is a mean that the data cannot identify."] if gaps else []
+        if typical:
+            notes.append(f"At its {listed(typical)}.")
         if few and len(lines) < len(moderator.levels):
             notes.append(f"Lines for the {len(lines)} commonest of {len(moderator.levels)} levels.")
         panel = self._panel([*self._points(spread, groups), *layers], spread, notes)

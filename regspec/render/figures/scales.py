@@ -8,7 +8,7 @@ from matplotlib.dates import AutoDateLocator, num2date
 from matplotlib.ticker import MaxNLocator
 
 from regspec.render.figures.chart import Bars, Grid, Line, Panel, Rule, Stems
-from regspec.render.figures.lettering import told_apart, width
+from regspec.render.figures.lettering import told_apart, width, wrapped
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Scale:
 
 
 def scale(panel: Panel, axis: str, length: float, size: float, widest: float) -> Scale:
-    """`length` is about how long the axis will be, and `widest` the room for a name that is set across it, in inches."""
+    """In inches, `length` is about how long the axis will be, and `widest` the room for a name across it."""
     names = panel.x_names if axis == "x" else panel.y_names
     if names:
         return _categories(names, axis, length, size, widest)
@@ -104,9 +104,20 @@ def _dates(low: float, high: float, count: int) -> tuple[list[float], list[str]]
     return ticks, [num2date(tick).strftime(form) for tick in ticks]
 
 
+def _in_two_lines(name: str, short: str, size: float, room: float) -> str:
+    """`short` stays if two lines would not hold the whole name either."""
+    lines = wrapped(name, size, room)
+    return short if "…" in lines else lines
+
+
 def _categories(names: list[str], axis: str, length: float, size: float, widest: float) -> Scale:
     slot = length / len(names)
     step = int(np.ceil(size / 72 * (1.7 if axis == "x" else 1.1) / slot))
     slanted = axis == "x" and any(width(name, size) > slot * step - 0.08 for name in names)
     labels = told_apart(names[::step], size, 1.5 if axis == "x" and not slanted else widest)
+    if axis == "y" and slot > 2.5 * size / 72:  # there is room for two lines
+        labels = [
+            short if short == name else _in_two_lines(name, short, size, widest)
+            for name, short in zip(names, labels, strict=True)
+        ]
     return Scale(-0.5, len(names) - 0.5, [float(tick) for tick in range(0, len(names), step)], labels, slanted)

@@ -85,13 +85,12 @@ class Variable:
         low, high = float(np.nanmin(self.values)), float(np.nanmax(self.values))
         numbers = dict(
             [
-                ("mean − SD", mean - sd) if mean - sd >= low else ("lowest", low),
+                ("mean − SD", mean - sd) if mean - sd >= low else ("lowest value", low),
                 ("mean", mean),
-                ("mean + SD", mean + sd) if mean + sd <= high else ("highest", high),
+                ("mean + SD", mean + sd) if mean + sd <= high else ("highest value", high),
             ]
         )
-        values = {word: self.inputs.number(self.name, one, rounded(one, 3, sd)) for word, one in numbers.items()}
-        return {f"{value.label} ({word})": value for word, value in values.items()}
+        return {word: self.inputs.number(self.name, one, rounded(one, 3, sd)) for word, one in numbers.items()}
 
 
 @dataclass(frozen=True)
