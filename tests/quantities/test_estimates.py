@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from regspec.data.evaluate import Scope
+from regspec.inference.draws import OneByOne
 from regspec.numerics.multiplicity import Adjustment
 from regspec.results import plain
 from tests.support import GAMBLING, analyse, from_r, original, refusal, results, table
@@ -150,12 +152,11 @@ def test_the_effect_of_a_straight_line_is_its_coefficient(remedy):
         assert getattr(only(fit), field) == pytest.approx(getattr(fit.coefficients["z"], field), 1e-6, nan_ok=True)
 
 
-def test_a_bootstrap_of_a_smooth_keeps_its_curve_in_one_basis():
-    x = np.random.default_rng(1).lognormal(size=200)
-    data = {"x": x, "y": 3 * np.log(x) + np.random.default_rng(2).normal(size=200)}
-    spec = "model y ~ x\nremedy s = gam { smooth = x }\nremedy b = bootstrap { base = s, replicates = 150 }"
-    fits = results(f"{spec}\nestimate e = predicted(x = 1)", data).fits
-    assert only(fits["b"]).se == pytest.approx(only(fits["s"]).se, rel=0.4)
+def test_a_resamples_smooth_is_given_in_the_fits_own_basis():
+    final = analyse("model y ~ x + z\nremedy s = gam { smooth = x }").fits["s"].fitted.regression
+    resample, rows = final.take(np.argsort(DATA.x.to_numpy())[40:]), Scope(final.frame)
+    drawn = OneByOne.of(final, (), final).estimates(resample)
+    assert final.predict(rows, drawn) == pytest.approx(resample.predict(rows), abs=0.1)
 
 
 def test_a_value_beyond_the_data_gets_a_note():
@@ -203,6 +204,7 @@ def test_the_checks_grade_by_a_declared_estimate():
         ("abs(small) < 0.001", False),
         ("abs(t) < 0.1", True),
         ("abs(minus) > 0.5", True),
+        ("abs(minus) < 0.5", False),
         ("abs(small) > 0", False),
     ],
 )

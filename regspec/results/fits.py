@@ -1,0 +1,230 @@
+"""What one fit gave."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Literal
+
+from regspec.results.rows import LedgerEntry
+
+INTERCEPT = "(Intercept)"
+NAN = math.nan
+
+Verdict = Literal["ok", "minor", "problem", "not_assessed"]
+Answer = Literal["fixed", "accommodated", "unresolved"]
+
+
+@dataclass(frozen=True)
+class Test:
+    statistic: float = NAN
+    df: float = NAN
+    df2: float = NAN
+    p: float = NAN
+
+
+@dataclass(frozen=True)
+class TermTest(Test):
+    partial_eta_squared: float = NAN
+
+
+@dataclass(frozen=True)
+class NestedTest(Test):
+    """Of the larger model against the smaller, on the `n` rows that both have."""
+
+    r_squared_change: float = NAN
+    n: int | None = None
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    verdict: Verdict
+    reason: str
+    tests: dict[str, Test] = field(default_factory=dict)
+    terms: dict[str, dict[str, float]] = field(default_factory=dict)
+    sizes: dict[str, float] = field(default_factory=dict)
+    flagged: dict[str, list[str]] = field(default_factory=dict)
+    # The test that the verdict rests on, and the level of its tests.
+    decided_by: str | None = None
+    alpha: float = NAN
+    # The author's argument, where no test exists.
+    statement: str | None = None
+
+
+@dataclass(frozen=True)
+class QuantityResult:
+    """A coefficient, or any other number that a fit estimates."""
+
+    estimate: float = NAN
+    se: float = NAN
+    statistic: float = NAN
+    df: float = NAN
+    p: float = NAN
+    low: float = NAN
+    high: float = NAN
+    acceleration: float = NAN
+    shift: float = NAN
+    # The first fit in which this column measures the same thing. The shift is from that fit.
+    comparable_with: str | None = None
+    # Equal digests, in any two runs, mean the same scale and the same powers and interactions around the column.
+    meaning: str = ""
+    # A limit is infinite, which JSON cannot say.
+    unbounded: bool | None = None
+    # In SDs of the outcome for one SD of the column.
+    standardised: float = NAN
+
+    def __post_init__(self) -> None:
+        for limit, endless in (("low", -math.inf), ("high", math.inf)):
+            if self.unbounded and math.isnan(getattr(self, limit)):
+                object.__setattr__(self, limit, endless)
+
+
+@dataclass(frozen=True)
+class EstimateResult:
+    rows: dict[str, QuantityResult]
+    # The statement, as it would be written after the name.
+    definition: str = ""
+    # What it is, in words.
+    about: str = ""
+    # What the predictions are of.
+    units: str = ""
+    # A level has no natural null, a difference has 0 and a ratio has 1. The p-values are always against 0.
+    kind: Literal["level", "difference", "ratio"] = "difference"
+    # Whether the spec asks for it, or it comes with a focus.
+    declared: bool = True
+    # The test that all its rows are zero, if it has several.
+    joint: Test = Test()
+    adjust: str = "none"
+    smeared: bool = False
+
+    @property
+    def null(self) -> float:
+        return {"level": NAN, "difference": 0, "ratio": 1}[self.kind]
+
+    def named(self, name: str) -> dict[str, QuantityResult]:
+        return {row_name(name, label, len(self.rows)): row for label, row in self.rows.items()}
+
+
+def row_name(estimate: str, label: str, rows: int) -> str:
+    """How claims and tables name a row of an estimate."""
+    return estimate if rows == 1 else f"{estimate}[{label}]"
+
+
+@dataclass(frozen=True)
+class ScaleScore:
+    """How well the items of a row_mean or a row_sum agree, in the `n` rows that have them all."""
+
+    alpha: float
+    n: int
+    # Each item's correlation with the sum of the others.
+    items: dict[str, float]
+
+    @property
+    def against_the_rest(self) -> list[str]:
+        return [item for item, correlation in self.items.items() if correlation < 0]
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """What a fit's coefficients are changes in."""
+
+    # What that rises with. Fits of one origin agree on what a sign means.
+    origin: str
+    # What the exponential of a coefficient is a ratio of, if the scale is a natural log.
+    log_of: str | None = None
+    link: str | None = None
+    # NaN for a mean.
+    quantile: float = NAN
+
+
+@dataclass(frozen=True)
+class Uncertainty:
+    """Where a fit's intervals and p-values come from."""
+
+    kind: Literal["model", "heteroscedastic", "clustered", "serial", "bootstrap", "permutation"]
+    # The type of a sandwich, or of a bootstrap's interval.
+    variant: str | None = None
+    # The column that holds the clusters or the order.
+    by: str | None = None
+    resample: str | None = None
+    replicates: int | None = None
+
+    @property
+    def label(self) -> str:
+        by = f" by {self.by}" if self.by else ""
+        if self.kind == "bootstrap":
+            scheme = {"residuals": "residual ", "wild": "wild "}.get(str(self.resample), "")
+            return f"{'BCa' if self.variant == 'bca' else self.variant} {scheme}bootstrap{by}"
+        return {"model": "classical", "permutation": "permutation"}.get(self.kind, f"{self.variant}{by}")
+
+
+@dataclass(frozen=True)
+class TermParts:
+    variables: list[str]
+    columns: list[str]
+
+
+@dataclass(frozen=True)
+class FitResult:
+    method: str
+    base: str | None = None
+    error: str | None = None
+    notes: list[str] = field(default_factory=list)
+    reason: str = ""
+    formula: str = ""
+    outcome: str = ""
+    terms: list[str] = field(default_factory=list)
+    estimator: str = ""
+    scale: str = ""
+    ratio: str | None = None
+    errors: str = ""
+    focus: list[str] = field(default_factory=list)
+    n: int | None = None
+    dropped: list[LedgerEntry] = field(default_factory=list)
+    df_residual: float = NAN
+    sigma: float = NAN
+    r_squared: float = NAN
+    adj_r_squared: float = NAN
+    log_likelihood: float = NAN
+    aic: float = NAN
+    aic_original_scale: float = NAN
+    aic_comparable_with: str | None = None
+    f_test: Test = Test()
+    against_base: NestedTest | None = None
+    parameters: dict[str, float] = field(default_factory=dict)
+    coefficients: dict[str, QuantityResult] = field(default_factory=dict)
+    readings: dict[str, str] = field(default_factory=dict)
+    joint_tests: dict[str, TermTest] = field(default_factory=dict)
+    checks: dict[str, CheckResult] = field(default_factory=dict)
+    answers: dict[str, Answer] = field(default_factory=dict)
+    # For an answer that is unresolved although the fit seems to deal with it, the condition that fails.
+    unmet: dict[str, str] = field(default_factory=dict)
+    # It has an interval, and no answer is unresolved.
+    clear: bool | None = None
+    # For a coefficient in an interaction or a curve, the values of the other variables at which it holds.
+    holds_at: dict[str, dict[str, str]] = field(default_factory=dict)
+    # The facts behind the words in `estimator`, `scale`, `errors` and `terms`.
+    estimated_by: str | None = None
+    scaling: Scaling | None = None
+    uncertainty: Uncertainty | None = None
+    term_parts: dict[str, TermParts] = field(default_factory=dict)
+    # The parameters that a summary shows.
+    headline: list[str] = field(default_factory=list)
+    estimates: dict[str, EstimateResult] = field(default_factory=dict)
+    # For a model, the one that it names as its base.
+    extends: str | None = None
+
+    @property
+    def quantities(self) -> dict[str, QuantityResult]:
+        """Everything that the fit estimates, by the name that claims and tables give it."""
+        return self.coefficients | self.estimate_rows
+
+    @property
+    def estimate_rows(self) -> dict[str, QuantityResult]:
+        return {label: row for name, one in self.estimates.items() for label, row in one.named(name).items()}
+
+    @property
+    def of_interest(self) -> list[str]:
+        return [*self.estimate_rows, *self.focus]
+
+    @property
+    def has_intercept(self) -> bool:
+        return INTERCEPT in self.coefficients
