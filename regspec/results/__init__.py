@@ -3,14 +3,61 @@
 import json
 import math
 import types
-from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, is_dataclass
-from typing import Any, Literal, Union, get_args, get_origin
-from regspec.results.fits import INTERCEPT, NAN, Verdict, Answer, Test, TermTest, NestedTest, CheckResult, QuantityResult, EstimateResult, row_name, ScaleScore, Scaling, Uncertainty, TermParts, FitResult
-from regspec.results.judgements import Fragility, Outlook, Advice, ClaimResult
-from regspec.results.rows import LedgerKind, LedgerEntry, Reshaping, Rows
+from typing import Any, Union, get_args, get_origin
 
-__all__ = ['Advice', 'Answer', 'CheckResult', 'ClaimResult', 'EstimateResult', 'FORMAT', 'FitResult', 'Fragility', 'INTERCEPT', 'LedgerEntry', 'LedgerKind', 'NAN', 'NestedTest', 'ORIGINAL', 'Outlook', 'QuantityResult', 'Reshaping', 'Results', 'Rows', 'ScaleScore', 'Scaling', 'TermParts', 'TermTest', 'Test', 'Uncertainty', 'Verdict', 'plain', 'row_name', 'typed']
+from regspec.results.fits import (
+    INTERCEPT,
+    NAN,
+    Answer,
+    CheckResult,
+    EstimateResult,
+    FitResult,
+    NestedTest,
+    QuantityResult,
+    ScaleScore,
+    Scaling,
+    TermParts,
+    TermTest,
+    Test,
+    Uncertainty,
+    Verdict,
+    row_name,
+)
+from regspec.results.judgements import Advice, ClaimResult, Fragility, Outlook
+from regspec.results.rows import LedgerEntry, LedgerKind, Reshaping, Rows
+
+__all__ = [
+    "FORMAT",
+    "INTERCEPT",
+    "NAN",
+    "ORIGINAL",
+    "Advice",
+    "Answer",
+    "CheckResult",
+    "ClaimResult",
+    "EstimateResult",
+    "FitResult",
+    "Fragility",
+    "LedgerEntry",
+    "LedgerKind",
+    "NestedTest",
+    "Outlook",
+    "QuantityResult",
+    "Reshaping",
+    "Results",
+    "Rows",
+    "ScaleScore",
+    "Scaling",
+    "TermParts",
+    "TermTest",
+    "Test",
+    "Uncertainty",
+    "Verdict",
+    "plain",
+    "row_name",
+    "typed",
+]
 
 FORMAT = 1
 ORIGINAL = "original"
