@@ -1,6 +1,7 @@
 """The figures of predictions and effects draw the numbers that statsmodels gives."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
@@ -19,7 +20,10 @@ def test_a_numeric_moderator_gets_bands_at_its_mean_and_one_sd_either_side():
     panel, z = chart(analyse("model y ~ x * z"), "fit", "original").panels[0], table().z
     fit = smf.ols("y ~ x * z", table()).fit()
     for band, held in zip(layers(panel, Band), z.mean() + z.std() * np.array([-1, 0, 1]), strict=True):
-        assert pytest.approx(fit.get_prediction({"x": band.x, "z": 0 * band.x + held}).conf_int()) == band.y.T
+        assert (
+            pytest.approx(fit.get_prediction(pd.DataFrame({"x": band.x, "z": 0 * band.x + held})).conf_int())
+            == band.y.T
+        )
 
 
 def test_declared_means_get_a_line_for_each_level():
@@ -27,7 +31,7 @@ def test_declared_means_get_a_line_for_each_level():
     analysis = analyse(f"model y ~ x * g\nestimate m = predicted() {{ at = {{ {grid} }} }}")
     fit, lines = smf.ols("y ~ x * g", table()).fit(), layers(chart(analysis, "estimates", "original").panels[0], Line)
     for line, level in zip(lines, sorted(set(table().g)), strict=True):
-        assert line.y == pytest.approx(fit.predict({"x": line.x, "g": [level] * 7}).to_numpy())
+        assert line.y == pytest.approx(fit.predict(pd.DataFrame({"x": line.x, "g": [level] * 7})).to_numpy())
 
 
 def test_at_a_johnson_neyman_limit_the_slopes_p_value_is_five_percent():

@@ -14,7 +14,8 @@ def forest(rows: Mapping[str, QuantityResult], null: float, label: str, title: s
     """A null of 1 marks ratios, which get a log axis. NaN draws no null."""
     values = np.array([[one.low, one.estimate, one.high] for one in rows.values()])
     if log := bool(null == 1 and not (values[:, 1] <= 0).any()):
-        values, null = np.log10(np.maximum(values, 0)), 0
+        with np.errstate(divide="ignore"):
+            values, null = np.log10(np.maximum(values, 0)), 0
     low, _, high = values[0]
     near = max(low - null, null - high) < 2 * (high - low)
     layers: list[Layer] = [] if np.isnan(null) else [Rule("x", null, colour=INK, always=bool(near or log))]

@@ -45,7 +45,7 @@ class Variable:
 
     @cached
     def _like(self) -> Value:
-        return self.inputs.number(self.name, 0)
+        return self.inputs.number(self.name, 0.0)
 
     def at(self, position: float) -> Value:
         return Value(self.name, "", float(10**position if self.log else position), self._like.column)
@@ -53,7 +53,7 @@ class Variable:
     def text(self, position: float) -> str:
         value = self.at(position).number
         if self.dates:
-            return self.inputs.number(self.name, round(value)).label
+            return self.inputs.number(self.name, float(round(value))).label
         return rounded(value, 3, value if self.log else float(np.nanstd(self.values)))
 
     @cached
