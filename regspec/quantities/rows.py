@@ -83,7 +83,7 @@ def _less(later: Row, earlier: Row) -> Row:
     ]
     what = f"({own[0].label}) − ({own[1].label})"
     if same and len(own[0].values) == 1:
-        what = f"{own[0].values[0].name.label} {own[0].values[0].label} − {own[1].values[0].label}"
+        what = f"{own[0].values[0].name.label}: {own[0].values[0].label} − {own[1].values[0].label}"
     what = f"{later.what}; {what}" if same and later.what else what
     return Row(binary(later.expression, "-", earlier.expression), what, shared)
 

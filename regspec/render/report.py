@@ -79,7 +79,7 @@ def report(
         comparison=tables.comparison(results),
         terms=tables.terms_to_read(results.fits[ORIGINAL]),
         comparison_image=images.pop("comparison", None),
-        fit_image=images.pop(f"{ORIGINAL}/fit", None),
+        fit_images=[images.pop(f"{ORIGINAL}/{name}", None) for name in ("fit", "estimates", "johnson_neyman")],
         sections=sections,
         lineup=lineup,
         other_images=[

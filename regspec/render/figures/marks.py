@@ -134,7 +134,7 @@ def against(fit: Fitted, name: str, column: Column, y: Floats, y_label: str, lin
 
 
 def first_of(shown: int, total: int, what: str) -> str:
-    return f"Showing {shown} of {total} {what}, focus terms first." if total > shown else ""
+    return f"Showing the first {shown} of {total} {what}." if total > shown else ""
 
 
 def along(x: Floats) -> Indices:
