@@ -112,8 +112,8 @@ def pictures():
         (page := Path(folder, "summary.html")).write_text(
             f"<meta charset=utf-8><style>{style}</style>{result._repr_html_()}", encoding="utf-8"
         )
-        screenshot(page, "summary.png", "716,620")
-        screenshot(result.folder / "report.html", "report.png", "1040,1175")
+        screenshot(page, "summary.png", "716,900")
+        screenshot(result.folder / "report.html", "report.png", "1040,1310")
 
 
 if __name__ == "__main__":

@@ -251,7 +251,10 @@ def block_text(block: Block, results: Results) -> str:
         for pick in (min, max)
         if others
     ]
-    text += f" The other fits give {' to '.join(dict.fromkeys(ends))}." if ends else ""
+    if ends and len(block.rows) < len(results.fits):
+        text += f" In {listed(name for name, _ in others)} it is {' to '.join(dict.fromkeys(ends))}."
+    elif ends:
+        text += f" The other fits give {' to '.join(dict.fromkeys(ends))}."
     return text + "".join(f" But the interval {how} in {listed(names)}." for how, names in dissenting(block).items())
 
 
