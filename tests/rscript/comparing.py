@@ -40,9 +40,9 @@ class Case:
 
 def prepared(job, folder, same_draws=True):
     """Writes the data and the script. With `same_draws`, R is to resample as regspec did."""
-    data = folder / job.spec.data.path
-    data.parent.mkdir(parents=True, exist_ok=True)
-    data.write_bytes(job.content)
+    for path, content in job.contents.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(content)
     analysis = job.analyse(Work(1))
     case = Case(folder, analysis, script_of(analysis, job.frame(), folder / "spec.regspec"))
     (folder / "script.R").write_text(case.script, encoding="utf-8")

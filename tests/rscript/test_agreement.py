@@ -96,7 +96,7 @@ def with_few_replicates(path):
         name: replace(remedy, replicates=40) if hasattr(remedy, "replicates") else remedy
         for name, remedy in whole.spec.remedies.items()
     }
-    return Job.of(replace(whole.spec, remedies=remedies), whole.content)
+    return Job.of(replace(whole.spec, remedies=remedies), whole.contents)
 
 
 def agree(one, path, tmp_path):
