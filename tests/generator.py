@@ -4,6 +4,7 @@ Most are ordinary. The rest have what trips programs up: a rare level, a gap, a 
 """
 
 import random
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -59,6 +60,19 @@ CHECKS = [
     "check additivity",
     "check additivity { by = [h, u] }",
 ]
+# Steps that make a column which must follow when another is set.
+DERIVED = [
+    ["let middle = center(u)", "keep t > 2", "let made = middle^2"],
+    ["let made = z / mean(z, by = h) * x"],
+    ['let made = if_else(u > median(u), "top", h)', "factor made { coding = sum }"],
+    ["let made = log(x)", "let made = winsorize(made * u, 0.1)"],
+]
+# Two values that each column can be set to.
+SETTINGS = {
+    **{"x": ("2", "4.5"), "z": ("9", "mean(z) + sd(z)"), "u": ("0.2", "0.7"), "gap": ("-1", "1"), "w": ("1", "3")},
+    **{"g": ('"b"', '"c"'), "h": ('"lo"', '"hi"'), "rare": ('"few"', '"most"'), "unit": ("2", "5")},
+    **{"treated": ("0", "1"), "single": ("0", "1"), "year": ("1995", "2030"), "`dose [mg]`": ("20", "80")},
+}
 
 
 @dataclass(frozen=True)
@@ -80,6 +94,68 @@ def study(seed):
         except RegspecError:
             continue
         return Study("\n".join([*lines, *_claims(chance, alone.results.fits["original"])]), data)
+
+
+def with_estimates(seed):
+    """The same study, with estimates and a claim on one of them."""
+    plain, chance = study(seed), random.Random(f"estimates {seed}")
+    lines, fit = plain.text.split("\n"), _original(plain.text, plain.data)
+    at_model = next(place for place, line in enumerate(lines) if line.startswith("model "))
+    derived = [*lines[:at_model], *chance.choice(DERIVED), lines[at_model].replace(" {", " + made {", 1)]
+    if chance.random() < 0.4 and (longer := _original("\n".join([*derived, *lines[at_model + 1 :]]), plain.data)):
+        lines, fit = [*derived, *lines[at_model + 1 :]], longer
+    columns = [name for name in SETTINGS if re.search(rf"(?<![\w`]){re.escape(name)}(?!\w)", _read_by(fit, lines))]
+    for name in ("first", "second", "third"):
+        # One that does not suit the model is drawn again.
+        for _ in range(20):
+            line = f"estimate {name} = {_estimate(chance, columns, fit)}"
+            if answered := _original("\n".join([*lines, line]), plain.data):
+                lines, fit = [*lines, line], answered
+                break
+    return Study("\n".join([*lines, *_claims_on_estimates(chance, fit)]), plain.data)
+
+
+def _original(text, data):
+    """The result of its first model, or None if the spec is refused."""
+    try:
+        whole = job(text, data)
+        validate(whole.spec, whole.frame())
+        return interpret(replace(whole.spec, remedies={}, checks={}), whole.frame(), Work(1)).results.fits["original"]
+    except RegspecError:
+        return None
+
+
+def _read_by(fit, lines):
+    return " ".join([*fit.terms, *(line.partition("=")[2] for line in lines if line.startswith("let "))])
+
+
+def _estimate(chance, columns, fit):
+    a, b = (f"coef({_quoted(chance.choice(list(fit.coefficients)))})" for _ in range(2))
+    if not columns or chance.random() < 0.15:
+        return chance.choice([f"{a} - 2 * {b}", f"[{a}, exp({b} / 100)]", f"-{a}^2 / (1 + abs({b}))", "predicted()"])
+    column, other = chance.choice(columns), chance.choice(columns)
+    low, high = (f"predicted({column} = {value})" for value in SETTINGS[column])
+    effect = f"effect({column})"
+    kinds = [effect, effect, f"{effect} * sd(z)", "predicted()", f"{high} / {low}", f"[{low}, {high} - {a}]"]
+    options = _maybe(chance, 0.5, f"at = {other}", f"at = {{ {other} = [{', '.join(SETTINGS[other])}] }}")
+    options += _maybe(chance, 0.25, "by = h", "by = [seen, g]", "by = site")
+    options += _maybe(chance, 0.2, "where = z > mean(z)", "where = gap > 0")
+    options += _maybe(chance, 0.25, "over = balanced") + _maybe(chance, 0.15, "scale = link")
+    options += _maybe(chance, 0.3, "compare = pairs", "compare = first") + _maybe(chance, 0.15, "adjust = bonferroni")
+    return f"{chance.choice(kinds)} {_braces(options)}"
+
+
+def _claims_on_estimates(chance, fit):
+    for name, estimate in fit.estimates.items():
+        limits = np.array([[row.low, row.high] for row in estimate.rows.values()])
+        if estimate.declared and np.isfinite(limits).all():
+            near, far, stretch = np.abs(limits).min(), np.abs(limits).max(), chance.choice([0.6, 0.9, 1.1, 2])
+            bounds = [f"{name} > 0", f"abs({name}) < {far * stretch:.6f}", f"abs({name}) > {near * stretch:.6f}"]
+            yield f"claim {chance.choice(bounds)}"
+
+
+def _quoted(name):
+    return '"' + name.replace('"', '\\"') + '"'
 
 
 def _data(rng):
@@ -252,4 +328,4 @@ def _claims(chance, fit):
     name = chance.choice(list(rows))
     row, margin = rows[name], chance.choice([-0.1, 0.3, 2]) * rows[name].se
     bound = chance.choice(["> 0", f"> {row.low - margin:.6f}", f"< {row.high + margin:.6f}"])
-    return [f'claim "{name.replace(chr(34), chr(92) + chr(34))}" {bound}']
+    return [f"claim {_quoted(name)} {bound}"]

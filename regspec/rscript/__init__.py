@@ -27,14 +27,15 @@ def script(job: Job, path: Path) -> str:
 def script_of(analysis: Analysis, frame: Frame, path: Path) -> str:
     """`frame` is the data before any step."""
     spec, done = analysis.spec, Exported(analysis)
+    fitting = list(fits.lines(done))  # which says what the steps must keep
     body = "\n".join(
         [
             "# ---- Data",
             *reading.read_all(spec, frame),
-            *steps.lines(spec, frame),
+            *steps.lines(spec, frame, done.met),
             "\n# ---- Fits",
-            "coefficients <- checks <- left_out <- list()",
-            *fits.lines(done),
+            "coefficients <- estimates <- checks <- left_out <- list()",
+            *fitting,
             "\n# ---- Results",
             *_results(done),
             *claims.lines(done),
@@ -53,14 +54,27 @@ def script_of(analysis: Analysis, frame: Frame, path: Path) -> str:
 def _results(done: Exported) -> Iterator[str]:
     yield "options(width = 150)"
     yield "show_all(coefficients)"
+    if any(done.estimated.values()):
+        yield "show_all(estimates)"
     yield "show_all(checks)"
     if done.random:
         names = listed(done.random, most=len(done.random))
         yield _say(f"Random draws: the errors, limits and p of {names} agree with regspec only to Monte Carlo error.")
-    if absent := [name for name in done.analysis.results.fits if name not in done.tabled]:
+    if absent := list(_absent(done)):
         yield _say(f"Left out: {listed(absent, most=len(absent))}. The comments in the script say why.")
     if done.uncertain:
         yield 'writeLines(sprintf("Left out: %s, as %s", names(left_out), unlist(left_out)))'
+
+
+def _absent(done: Exported) -> Iterator[str]:
+    for fit, result in done.analysis.results.fits.items():
+        if fit not in done.tabled:
+            yield fit
+            continue
+        exported = set(done.estimated[fit])
+        yield from (
+            f"{name} in {fit}" for name, one in result.estimates.items() if exported.isdisjoint(one.named(name))
+        )
 
 
 def _say(words: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,8 +10,10 @@ from regspec.basics.arrays import Floats
 from regspec.inference.bootstrap import BootstrapInference, Bootstrapped
 from regspec.model.r_call import NotInRError
 from regspec.model.regression import Regression
+from regspec.quantities.estimand import Estimand
+from regspec.results import QuantityResult
 from regspec.rscript import remedies
-from regspec.rscript.code import block, complete
+from regspec.rscript.code import adjustment, block, complete
 from regspec.rscript.exported import Exported, Table
 from regspec.rscript.expressions import text, vector
 from regspec.rscript.writer import Writer
@@ -23,6 +26,8 @@ def bootstrap(method: Bootstrapped, fit: str, done: Exported) -> Table:
     options, writer = method.options, done.writers[fit]
     if options.interval not in INTERVALS:
         raise NotInRError(f"the script has no form of a {options.interval} interval")
+    if writer.regression.estimator.smoothed() and writer.regression.terms.intercept:
+        raise NotInRError("regspec centres each resample's smooth as in the whole sample, and mgcv does not")
     estimates = _resampled_estimates(fit, done)
     lost = np.isnan(estimates)
     if failures := int((lost.all(axis=1) | np.isinf(estimates).any(axis=1)).sum()):
@@ -42,7 +47,15 @@ def bootstrap(method: Bootstrapped, fit: str, done: Exported) -> Table:
     if writer.call.searches:
         code = f"confirm_spread({code},\n{_spreads(estimates)})"
     done.uncertain.add(fit)  # R may fail in resamples where regspec did not
-    return Table(first, code, columns=("se", "low", "high"), random=True)
+    return Table(first, code, partial(_estimate, fit, writer, estimates), columns=("se", "low", "high"), random=True)
+
+
+def _estimate(fit: str, writer: Writer, draws: Floats, estimand: Estimand, rows: list[QuantityResult]) -> str:
+    if writer.regression.estimator.smoothed():
+        raise NotInRError("each resample's smooth has its own knots, and the script does not keep them")
+    if np.isnan(draws).any():
+        raise NotInRError("some resamples lose a column, and R does not tell which rows rest on it as regspec does")
+    return f'from_draws({text(fit)}, estimate, attr(coefficients[[{text(fit)}]], "resamples"){adjustment(estimand)})'
 
 
 def _jackknife(method: Bootstrapped, writer: Writer, estimates: Floats) -> str:
@@ -60,7 +73,7 @@ def _errors(method: Bootstrapped, writer: Writer) -> str:
     if np.linalg.matrix_rank(basis.q, tol=1e-3) < basis.rank:
         raise NotInRError("a penalty all but removes some columns, so each resample's errors rest on rounding")
     cluster = f", {writer.rows}${writer.variable(method.cluster[0])}" if method.cluster else ""
-    return f"errors = robust_errors({writer.call.linearised}, {writer.rows}{cluster})"
+    return f"covariance = robust_covariance({writer.call.linearised}, {writer.rows}{cluster})"
 
 
 def _spreads(estimates: Floats) -> str:

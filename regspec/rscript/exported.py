@@ -1,8 +1,11 @@
 """What the script has made so far, for later fits, checks and claims to build on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from regspec.fits.analysis import Analysis
+from regspec.quantities.estimand import Estimand
+from regspec.results import QuantityResult
 from regspec.rscript.writer import Writer
 
 
@@ -16,6 +19,10 @@ class Exported:
     # The fits that have a table, and those whose table rests on random draws.
     tabled: list[str] = field(default_factory=list)
     random: list[str] = field(default_factory=list)
+    # For each fit that has a table, the rows of estimates that it has too.
+    estimated: dict[str, list[str]] = field(default_factory=dict)
+    # The steps that an estimate runs again, by their place in the sample's history.
+    met: set[int] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,8 @@ class Table:
     # The lines that it needs first.
     first: list[str]
     code: str
+    # Gives code for the table of the R variable `estimate`, by the same method.
+    estimate: Callable[[Estimand, list[QuantityResult]], str]
     # The columns that it fills, besides the estimate.
     columns: tuple[str, ...] = ("se", "p", "low", "high")
     random: bool = False

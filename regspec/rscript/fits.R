@@ -3,14 +3,22 @@ where_known <- function(d, known, basis) {
   eval(basis, d[known, ], parent.frame())[match(seq_along(known), which(known)), , drop = FALSE]
 }
 
-# The design matrix, less each column that earlier ones determine. A factor with one level is a column of ones.
-design <- function(terms, d, keep_levels = FALSE) {
-  frame <- model.frame(terms, d)
+# The design matrix, with the levels and contrasts of the rows `like`. A factor with one level is a column of ones.
+all_columns <- function(terms, d, like = d, keep_levels = FALSE) {
+  frame <- model.frame(terms, d, na.action = na.pass)
+  coded <- model.frame(terms, like)
   for (name in names(frame)) {
-    if (is.logical(frame[[name]]) && !keep_levels) frame[[name]] <- factor(frame[[name]])
-    if (nlevels(frame[[name]]) == 1) attr(frame[[name]], "contrasts") <- matrix(1)
+    if (is.logical(coded[[name]]) && !keep_levels) coded[[name]] <- factor(coded[[name]])
+    if (!is.factor(coded[[name]])) next
+    contrasts <- if (nlevels(coded[[name]]) == 1) matrix(1) else attr(coded[[name]], "contrasts")
+    frame[[name]] <- structure(factor(frame[[name]], levels(coded[[name]])), contrasts = contrasts)
   }
-  X <- model.matrix(terms, frame)
+  model.matrix(terms, frame)
+}
+
+# The design matrix, less each column that earlier ones determine.
+design <- function(terms, d, keep_levels = FALSE) {
+  X <- all_columns(terms, d, keep_levels = keep_levels)
   decomposed <- qr(X)
   kept <- seq_len(ncol(X)) %in% decomposed$pivot[seq_len(decomposed$rank)]
   size <- sqrt(colSums(X^2))

@@ -9,7 +9,7 @@ from regspec.model.r_call import NotInRError
 from regspec.options.remedies import Exclude
 from regspec.render.words import what_fit_does
 from regspec.results import ORIGINAL
-from regspec.rscript import checks, inference, models, remedies
+from regspec.rscript import checks, estimates, inference, models, remedies
 from regspec.rscript.code import block, complete
 from regspec.rscript.columns import Columns
 from regspec.rscript.exported import Exported
@@ -40,9 +40,12 @@ def _section(name: str, done: Exported) -> list[str]:
         done.writers.pop(name, None)
         return [comment(f"Left out: {reason}.")]
     try:
-        code += inference.lines(name, done)
+        table = inference.table_of(name, done)
     except NotInRError as reason:  # other fits can still be built on its estimates
         code.append(comment(f"Left out: {reason}."))
+    else:
+        code += inference.lines(name, table, done)
+        code += estimates.lines(name, table, done)
     if done.analysis.fits[name].refit:
         code += checks.lines(name, done)
     if name not in done.uncertain:

@@ -1,7 +1,7 @@
 """R code for each method of inference: the usual package's call where that gives regspec's numbers, or a helper."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,24 +15,32 @@ from regspec.inference.sandwiches import Clustered, Heteroscedastic, Serial
 from regspec.inference.wald import ModelBased
 from regspec.model.r_call import NotInRError
 from regspec.model.regression import Regression
+from regspec.quantities.estimand import Estimand
+from regspec.results import QuantityResult
 from regspec.rscript.bootstrap import bootstrap
+from regspec.rscript.code import adjustment
 from regspec.rscript.exported import Exported, Table
 from regspec.rscript.expressions import text, vector
 from regspec.rscript.reading import comment
 from regspec.rscript.writer import Writer
 
 
-def lines(fit: str, done: Exported) -> list[str]:
+def table_of(fit: str, done: Exported) -> Table:
     method = done.analysis.fits[fit].plan.method
     if type(method) not in METHODS:
         raise NotInRError(f"the script has no form of {method.uncertainty.label} errors")
-    table = METHODS[type(method)](method, fit, done)
+    return METHODS[type(method)](method, fit, done)
+
+
+def lines(fit: str, table: Table, done: Exported) -> Iterator[str]:
     done.tabled.append(fit)
-    note = []
     if table.random:
         done.random.append(fit)
-        note = [comment("The draws are R's own, so this agrees with regspec only to Monte Carlo error.")]
-    return [*note, *table.first, f"coefficients[[{text(fit)}]] <- {table.code}", *_withheld(fit, table, done)]
+        yield comment("The draws are R's own, so this agrees with regspec only to Monte Carlo error.")
+    ours, target = done.analysis.results.fits[fit].coefficients, f"coefficients[[{text(fit)}]]"
+    yield from table.first
+    yield f"{target} <- {table.code}"
+    yield from withheld(target, {label: ours[label] for label in done.writers[fit].labels}, table.columns)
 
 
 def needs(method: Method) -> list[Grouping]:
@@ -41,25 +49,27 @@ def needs(method: Method) -> list[Grouping]:
     return [column for column in (method.clusters(), method.order(), strata) if column]
 
 
-def _withheld(fit: str, table: Table, done: Exported) -> Iterator[str]:
+def withheld(table: str, rows: Mapping[str, QuantityResult], filled: tuple[str, ...]) -> Iterator[str]:
     """R prints a number in some places where regspec holds that there is none."""
-    ours, labels = done.analysis.results.fits[fit].coefficients, done.writers[fit].labels
-    by_columns = defaultdict(list)
-    for label in labels:
-        lacking = [column for column in ("estimate", *table.columns) if not np.isfinite(getattr(ours[label], column))]
-        if lacking:
-            by_columns[tuple(lacking)].append(label)
-    for columns, withheld in by_columns.items():
-        yield comment(f"regspec gives no {listed(columns, last='or')} for {listed(withheld)}. Its summary says why.")
-        rows = vector(labels.index(label) + 1.0 for label in withheld)
-        yield f"coefficients[[{text(fit)}]][{rows}, {vector(columns)}] <- NA"
+    by_columns = defaultdict[tuple[str, ...], dict[str, float]](dict)
+    for place, (label, row) in enumerate(rows.items(), 1):
+        if lacking := [column for column in ("estimate", *filled) if not np.isfinite(getattr(row, column))]:
+            by_columns[tuple(lacking)][label] = float(place)
+    for columns, places in by_columns.items():
+        yield comment(f"regspec gives no {listed(columns, last='or')} for {listed(places)}. Its summary says why.")
+        yield f"{table}[{vector(places.values())}, {vector(columns)}] <- NA"
 
 
-def _wald(fit: str, writer: Writer, covariance: str, df: str | None = None) -> Table:
-    first = [f"V <- {covariance}"]
-    if not (df or writer.call.df):
+def _wald(fit: str, writer: Writer, covariance: str, df: str | None = None, contrast_df: str | None = None) -> Table:
+    """`contrast_df` is a function of rows of contrasts, where each has its own df."""
+    first, shared = [f"V <- {covariance}"], contrast_df or df or writer.call.df
+    if not shared:
         first.append(comment("The package has no df, so these are regspec's."))
-    return Table(first, f"wald({text(fit)}, {writer.estimates}, V, {df or writer.df})")
+
+    def estimate(estimand: Estimand, rows: list[QuantityResult]) -> str:
+        return f"delta({text(fit)}, estimate, V, {shared or vector(row.df for row in rows)}{adjustment(estimand)})"
+
+    return Table(first, f"wald({text(fit)}, {writer.estimates}, V, {df or writer.df})", estimate)
 
 
 def _package_gives(kind: str, writer: Writer) -> bool:
@@ -93,10 +103,13 @@ def _clustered(method: Clustered, fit: str, done: Exported) -> Table:
     if _package_gives(kind, writer) and not (kind == "CR3" and _needs_some_cluster(writer.regression, groups)):
         covariance = f"clubSandwich::vcovCR({writer.fit}, {clusters}, {text(kind)})"
         satterthwaite = f"clubSandwich::coef_test({writer.fit}, V)$df_Satt"
+        of_contrasts = f"satterthwaite_for({writer.fit}, V)"
     else:
         covariance = f"clustered({writer.call.linearised}, {clusters}, {text(kind)})"
-        satterthwaite = 'attr(V, "df")'
-    return _wald(fit, writer, covariance, satterthwaite if kind == "CR2" else f"length(unique({clusters})) - 1")
+        satterthwaite, of_contrasts = 'attr(V, "df")(diag(nrow(V)))', 'attr(V, "df")'
+    if kind == "CR2":
+        return _wald(fit, writer, covariance, satterthwaite, of_contrasts)
+    return _wald(fit, writer, covariance, f"length(unique({clusters})) - 1")
 
 
 def _needs_some_cluster(regression: Regression, groups: Indices) -> bool:
@@ -117,7 +130,10 @@ def _serial(method: Serial, fit: str, done: Exported) -> Table:
 def _permuted(method: Permuted, fit: str, done: Exported) -> Table:
     writer = done.writers[fit]
     code = f"permutation({text(fit)}, {writer.estimates}, {writer.fit}, {method.replicates})"
-    return Table([], code, columns=("p",), random=True)
+    estimate = f"table_of({text(fit)}, estimate$values)"
+    first = [comment("Only coefficients are shuffled here, so an estimate has no p.")]
+    has_estimates = bool(done.analysis.fits[fit].fitted.estimands)
+    return Table(first if has_estimates else [], code, lambda *_: estimate, columns=("p",), random=True)
 
 
 METHODS: dict[type[Method], Callable[[Any, str, Exported], Table]] = {

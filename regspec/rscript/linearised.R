@@ -99,7 +99,7 @@ adjusted <- function(fit, cluster, middle, power) {
   fit$moves
 }
 
-# CR0 to CR3, as in clubSandwich::vcovCR. CR2 has its Satterthwaite df as an attribute.
+# CR0 to CR3, as in clubSandwich::vcovCR. An attribute gives CR2's Satterthwaite df for rows of contrasts.
 clustered <- function(fit, cluster, type) {
   count <- length(unique(cluster))
   middle <- 2 * diag(ncol(fit$Q)) - crossprod(fit$Q)
@@ -111,5 +111,5 @@ clustered <- function(fit, cluster, type) {
     products <- diag(c(rowsum(g^2, cluster))) - through %*% middle %*% t(through)
     sum(diag(products))^2 / sum(products^2)
   }
-  structure(factor * crossprod(rowsum(moves * fit$scores, cluster)), df = if (type == "CR2") apply(moves, 2, satterthwaite))
+  structure(factor * crossprod(rowsum(moves * fit$scores, cluster)), df = function(J) apply(moves %*% t(J), 2, satterthwaite))
 }

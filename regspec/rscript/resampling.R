@@ -38,14 +38,14 @@ wild_draws <- function(d, fit, rescale, cluster = seq_len(nrow(d))) function() {
   redrawn(d, fit, function(e) signs * if (rescale) enlarged(e, fit) else e)
 }
 
-# For the bootstrap-t: a function that gives a resample's HC0 or CR0 errors, from the fit's linearisation.
-robust_errors <- function(fit, d, cluster = seq_len(nrow(d))) function(drawn = d) {
+# For the bootstrap-t: a function that gives a resample's HC0 or CR0 covariance, from the fit's linearisation.
+robust_covariance <- function(fit, d, cluster = seq_len(nrow(d))) function(drawn = d) {
   counts <- if (is.null(attr(drawn, "counts"))) rep(1, nrow(d)) else attr(drawn, "counts")[rownames(d)]
   scores <- if (is.null(attr(drawn, "scores"))) fit$scores else attr(drawn, "scores")
   inverse <- MASS::ginv(crossprod(fit$Q * counts, fit$Q), 1e-10)
   left <- scores - c(fit$Q %*% inverse %*% crossprod(fit$Q, counts * scores))
   moves <- rowsum(fit$Q * left, cluster, reorder = FALSE) %*% inverse %*% fit$loadings
-  sqrt(colSums(counts[!duplicated(cluster)] * moves^2))
+  crossprod(counts[!duplicated(cluster)] * moves, moves)
 }
 
 # What each row or cluster adds to the estimates, less the mean of its stratum. BCa takes its acceleration from this.
@@ -67,24 +67,36 @@ comparable <- function(b, wanted) {
   replace(b, lost, NA)[wanted]
 }
 
-# `again` repeats the procedure on the rows that `draw` gives. `errors` is for the bootstrap-t, and `jackknife` for BCa.
-bootstrap <- function(fit, b, again, draw, replicates, interval, jackknife = NULL, errors = function(...) 1) {
-  draws <- stretched <- matrix(NA_real_, replicates, length(b))
+# `again` repeats the procedure on the rows that `draw` gives. `covariance` is for the bootstrap-t, and `jackknife` for BCa.
+bootstrap <- function(fit, b, again, draw, replicates, interval, jackknife = NULL, covariance = function(...) NULL) {
+  draws <- matrix(NA_real_, replicates, length(b))
+  covariances <- list()
   for (i in seq_len(replicates)) {
     rows <- draw()
     draws[i, ] <- tryCatch(comparable(suppressMessages(suppressWarnings(again(rows))), names(b)), error = function(e) NA)
-    stretched[i, ] <- rep_len(errors(rows), length(b))
+    covariances[[i]] <- covariance(rows)
   }
   failed <- sum(rowSums(!is.na(draws)) == 0)
   if (failed > replicates / 200) stop("R could not fit ", failed, " resamples")
-  # The studentised interval is the basic one of draws that are rescaled to the estimate's own error.
-  stretched <- t(c(b) + (t(draws) - c(b)) * rep_len(errors(), length(b)) / pmax(t(stretched), 1e-100))
-  drawn <- structure(list(t0 = c(b), t = stretched, R = replicates, sim = "ordinary", call = quote(boot())), class = "boot")
-  limits <- sapply(seq_along(b), function(j) {
-    tryCatch(tail(c(NA, NA, boot::boot.ci(drawn, confidence, interval, j, L = jackknife[, j])[[4]]), 2),
-             error = function(e) c(NA, NA))
+  J <- diag(1, length(b), max(length(b), ncol(jackknife), ncol(covariance())))  # a smooth has further coefficients
+  resamples <- list(draws = draws, interval = interval, jackknife = jackknife, covariances = covariances, own = covariance())
+  structure(drawn_table(fit, b, draws, J, resamples, confidence), resamples = resamples)
+}
+
+# For values whose Jacobian by the coefficients is J.
+drawn_table <- function(fit, values, draws, J, resamples, level) {
+  se <- apply(draws, 2, sd, na.rm = TRUE)
+  if (!is.null(resamples$own)) {  # the studentised interval is the basic one of draws that are rescaled to the estimate's own error
+    errors <- function(V) sqrt(pmax(rowSums(J %*% V * J), 1e-200))
+    draws <- t(c(values) + (t(draws) - c(values)) * errors(resamples$own) / sapply(resamples$covariances, errors))
+  }
+  drawn <- structure(list(t0 = c(values), t = draws, R = nrow(draws), sim = "ordinary", call = quote(boot())), class = "boot")
+  limits <- sapply(seq_along(values), function(j) {
+    influence <- if (!is.null(resamples$jackknife)) drop(resamples$jackknife %*% J[j, ])
+    if (!isTRUE(se[j] > 0)) return(c(NA, NA))
+    tryCatch(tail(c(NA, NA, boot::boot.ci(drawn, level, resamples$interval, j, L = influence)[[4]]), 2), error = function(e) c(NA, NA))
   })
-  table_of(fit, b, apply(draws, 2, sd, na.rm = TRUE), low = limits[1, ], high = limits[2, ])
+  table_of(fit, values, se, low = limits[1, ], high = limits[2, ])
 }
 
 # Searches in the resamples can end at other solutions than regspec's. `errors` are regspec's, with their Monte Carlo noise.

@@ -12,11 +12,11 @@ wald <- function(fit, b, V, df) {
 
 show_all <- function(tables) if (length(tables)) print(do.call(rbind, unname(tables)), digits = 7, row.names = FALSE)
 
-# `rows` gives the claim's row in each fit that tests it. It fails where there is no limit.
+# `rows` gives the claim's rows in each fit that tests it. It fails where there is no limit.
 judge <- function(claim, rows, holds, random = FALSE) {
-  absent <- setdiff(names(rows), names(coefficients))
+  absent <- names(Filter(is.null, rows))
   if (!length(rows)) return(writeLines(paste0(claim, ": not judged, as no fit tests it")))
   if (length(absent)) return(writeLines(paste0(claim, ": not judged, for want of ", toString(absent))))
-  met <- mapply(function(fit, row) isTRUE(holds(coefficients[[fit]][row, ])), names(rows), rows)
+  met <- sapply(rows, function(row) isTRUE(all(holds(row))))
   writeLines(paste0(claim, ": ", if (all(met)) "holds" else "fails", if (random) ", on R's own random draws"))
 }

@@ -1,6 +1,6 @@
 """R code that runs the steps on the data frame `d`. Its column `.row` numbers the rows as regspec does."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -19,11 +19,18 @@ from regspec.rscript.expressions import Translator, name, vector
 from regspec.rscript.reading import comment, variable_of
 
 
-def lines(spec: Spec, frame: Frame) -> Iterator[str]:
+def lines(spec: Spec, frame: Frame, met: Container[int]) -> Iterator[str]:
+    """It keeps the rows that some steps meet, given by their places in the sample's history."""
     for step, (before, after) in zip(spec.steps, pairwise(samples(spec, frame)), strict=True):
         if step.reason:
             yield comment(step.reason)
+        if isinstance(step, Let) and (place := len(before.history)) in met:
+            yield f"{rows_before(place)} <- d"
         yield from _step(step, spec, before.frame, after.frame)
+
+
+def rows_before(place: int) -> str:
+    return f"before_{place + 1}"
 
 
 def _step(step: Step, spec: Spec, before: Frame, after: Frame) -> Iterator[str]:
@@ -35,7 +42,7 @@ def _step(step: Step, spec: Spec, before: Frame, after: Frame) -> Iterator[str]:
         case Let():
             yield f"d${name(step.name)} <- with(d, {translate.typed(step.value)})"
         case Factor():
-            yield _factor(step, translate.column(step.column), after.column(step.column))
+            yield factor(step, before, after)
         case Join():
             yield from _join(step, before, after)
         case Append():
@@ -46,7 +53,8 @@ def _step(step: Step, spec: Spec, before: Frame, after: Frame) -> Iterator[str]:
             yield from _collapse(step, after)
 
 
-def _factor(step: Factor, source: Column, new: Column) -> str:
+def factor(step: Factor, before: Frame, after: Frame) -> str:
+    source, new = Translator(before).column(step.column), after.column(step.column)
     old, target = as_factor(source), f"d${name(step.column.name)}"
     pairs = np.unique(np.column_stack([new.values, old.values])[~np.isnan(new.values)], axis=0).astype(int)
     values: list[str | float] = [

@@ -50,7 +50,7 @@ class Writer:
 
     @property
     def terms(self) -> str:
-        formula = self._formula()
+        formula = self.formula()
         return "0 + .X" if self.has_matrix else formula
 
     @property
@@ -103,7 +103,7 @@ class Writer:
     def side(self, terms: tuple[Term, ...]) -> str:
         return " + ".join(":".join(map(self.variable, term)) for term in terms) or "1"
 
-    def _formula(self) -> str:
+    def formula(self) -> str:
         terms = self.regression.terms
         start = "" if terms.intercept else "0 + "
         if order := self._naming_order():
@@ -182,7 +182,7 @@ class Writer:
                 yield f'contrasts({target}) <- "contr.{column.coding}"'
         if self.has_matrix:
             keep = ", keep_levels = TRUE" if self.loses_columns else ""
-            yield f"{self.rows}$.X <- design(~ {self._formula()}, {self.rows}{keep})"
+            yield f"{self.rows}$.X <- design(~ {self.formula()}, {self.rows}{keep})"
 
     def fitting(self) -> Iterator[str]:
         """For a fit that is made once, on the way to another."""

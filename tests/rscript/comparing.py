@@ -49,6 +49,7 @@ def prepared(job, folder, same_draws=True):
     if same_draws:
         draws = {name: _draws(name, case.analysis) for name in case.analysis.fits}
         (folder / "draws.json").write_text(json.dumps(draws))
+        (folder / "normals.json").write_text(json.dumps(dict(_normals(analysis))))
     return case
 
 
@@ -72,6 +73,15 @@ def _draws(name, analysis):
     return np.vstack(draws).tolist()
 
 
+def _normals(analysis):
+    """The draws that add a smear's variance to a bootstrap's."""
+    for name, fit in analysis.fits.items():
+        smears = [one.units.smear for one in fit.fitted.estimands if one.units.smear]
+        if smears and isinstance(fit.plan.method, Bootstrapped):
+            random = Stream(analysis.spec.settings.seed, name).generator(2**32 + 1)
+            yield name, random.normal(size=(len(fit.inference.draws), len(smears[0].points))).tolist()
+
+
 def run_in_r(cases):
     folders = "\n".join(str(case.folder) for case in cases)
     session = Path(__file__).with_name("session.R")
@@ -87,8 +97,18 @@ def in_one_session(jobs, folder):
 
 
 def left_out(case):
-    """The fits that regspec has and R does not."""
-    return [name for name in case.analysis.fits if name not in case.from_r["coefficients"]]
+    """The fits that regspec has and R does not, and the estimates that R lacks in the other fits."""
+    fits, tables = case.analysis.results.fits, case.from_r["coefficients"]
+    return [name for name in case.analysis.fits if name not in tables] + [
+        f"{estimate} in {name}"
+        for name in tables
+        for estimate, result in fits[name].estimates.items()
+        if not result.named(estimate).keys() <= _estimated(name, case).keys()
+    ]
+
+
+def _estimated(name, case):
+    return {row["column"]: row for row in dict(case.from_r["estimates"] or {}).get(name, [])}
 
 
 def differences(case):
@@ -98,8 +118,9 @@ def differences(case):
     tables, checks = (dict(theirs[key] or {}) for key in ("coefficients", "checks"))
     return [
         *(one for name, table in tables.items() for one in _coefficients(name, table, case)),
+        *(one for name in tables for one in _estimates(name, case)),
         *(one for name, table in checks.items() for one in _checks(name, table, case.analysis)),
-        *_claims(theirs["printed"], tables, case.analysis),
+        *_claims(case),
     ]
 
 
@@ -126,24 +147,37 @@ def ended_elsewhere(name, case):
 
 def _coefficients(name, table, case):
     analysis = case.analysis
-    result, regression = analysis.results.fits[name], analysis.fits[name].plan.regression
+    regression = analysis.fits[name].plan.regression
     solution = regression.solution
     kept = [column for column in range(len(regression.reported)) if solution.basis.kept[column]]
     if len(kept) != len(table):
         yield f"{name} has {len(kept)} estimates, and {len(table)} in R"
         return
-    tolerance = EXACT if regression.traits.linear and regression.outcome.power is None else ITERATED
-    only_estimates = ended_elsewhere(name, case)
     for column, row in zip(kept, table, strict=True):
-        label = regression.names[column]
-        ours = result.coefficients[label]
-        unit = np.fmax(np.fmax(ours.se, np.linalg.norm(solution.root[column])), 1e-6)
-        # R gives no p for a bootstrap.
-        fields = ["estimate", "se", "low", "high", *(["p"] if result.uncertainty.kind != "bootstrap" else [])]
-        for field in fields[:1] if only_estimates else fields:
-            allowed = tolerance * {"p": 1, "low": 3 * unit, "high": 3 * unit}.get(field, unit)
-            if _differ(getattr(ours, field), _number(row.get(field)), allowed):
-                yield f"{name}: the {field} of {label} is {getattr(ours, field)}, and {row.get(field)} in R"
+        yield from _row(name, regression.names[column], row, np.linalg.norm(solution.root[column]), case)
+
+
+def _estimates(name, case):
+    fit, theirs = case.analysis.fits[name], _estimated(name, case)
+    regression = fit.plan.regression
+    for estimand in fit.fitted.estimands:
+        errors = np.linalg.norm(estimand.linear(regression).jacobian @ np.nan_to_num(regression.solution.root), axis=1)
+        for label, error in zip(estimand.labels, errors, strict=True):
+            if label in theirs:
+                yield from _row(name, label, theirs[label], error, case)
+
+
+def _row(name, label, theirs, model_se, case):
+    result, regression = case.analysis.results.fits[name], case.analysis.fits[name].plan.regression
+    ours, kind = result.quantities[label], result.uncertainty.kind
+    tolerance = EXACT if regression.traits.linear and regression.outcome.power is None else ITERATED
+    unit = np.fmax(np.fmax(ours.se, model_se), 1e-6)
+    has_p = kind != "bootstrap" and (kind != "permutation" or label in result.coefficients)
+    fields = ["estimate", "se", "low", "high", *(["p"] if has_p else [])]
+    for field in fields[:1] if ended_elsewhere(name, case) else fields:
+        allowed = tolerance * {"p": 1, "low": 3 * unit, "high": 3 * unit}.get(field, unit)
+        if _differ(getattr(ours, field), _number(theirs.get(field)), allowed):
+            yield f"{name}: the {field} of {label} is {getattr(ours, field)}, and {theirs.get(field)} in R"
 
 
 def _checks(name, table, analysis):
@@ -157,11 +191,13 @@ def _checks(name, table, analysis):
             yield f"{name}: {row['test']} is {ours}, and {theirs} in R"
 
 
-def _claims(printed, tables, analysis):
-    claims = analysis.results.claims
+def _claims(case):
+    results, printed, absent = case.analysis.results, case.from_r["printed"], set(left_out(case))
+    claims = results.claims
     for claim, line in zip(claims, printed[len(printed) - len(claims) :], strict=True):
         verdict = "holds" if claim.holds else "fails"
-        if not claim.tested_in or not set(claim.tested_in) <= set(tables):
+        needed = {f"{results.fits[name].estimate_of(claim.column)} in {name}" for name in claim.tested_in}
+        if not claim.tested_in or absent & {*claim.tested_in, *needed}:
             verdict = "not judged"
         if not line.startswith(f"{claim.claim}: {verdict}"):
             yield f"{claim.claim} is to be '{verdict}', and R prints {line}"

@@ -21,6 +21,18 @@ SPECS = {name: case["spec"] for name, case in from_r("cases").items()} | {
         factor unit
         let k = if_else(unit > 7, "Up", h)
         model y ~ w + g * center(x) + k + cut(z, [9, 11]) + I(u > 0.5) + factor(yes)""",
+    "estimates": """let middle = center(x)
+        let square = middle^2
+        model y ~ middle + square + g * h + ns(z, 3) { cluster = unit }
+        model second = . ~ . + u { base = original }
+        remedy logged = transform { outcome = log }
+        remedy drawn = bootstrap { base = logged, replicates = 40 }
+        estimate slope = effect(x) { by = h }
+        estimate gaps = predicted() { at = g, over = balanced, compare = pairs }
+        claim slope > 0
+        claim abs(gaps) < 100
+        claim abs(gaps) < 0.01
+        claim abs(middle) > 0.01""",
     "constant weights": "model y ~ x { weights = 10, weight_type = precision }",
     "clustered times": """factor g { coding = sum }
         model time ~ x + g { family = exponential, observed = seen, cluster = unit }""",

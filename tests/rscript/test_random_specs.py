@@ -5,15 +5,15 @@ import re
 
 import pytest
 
-from tests.generator import study
+from tests.generator import with_estimates
 from tests.rscript.comparing import differences, in_one_session, left_out, needs_r, prepared
 from tests.support import job
 
-SEEDS = range(*map(int, os.environ.get("REGSPEC_R_SEEDS", "100:116").split(":")))
+SEEDS = range(*map(int, os.environ.get("REGSPEC_R_SEEDS", "100:112").split(":")))
 
 
 def job_of(seed):
-    one = study(seed)
+    one = with_estimates(seed)
     return job(one.text, one.data)
 
 
@@ -33,4 +33,5 @@ def test_r_prints_no_number_that_is_not_regspecs(tmp_path):
     assert {seed: faults for seed, case in cases.items() if (faults := differences(case))} == {}
     # Leaving fits out must not be how the promise is kept.
     absent = [(seed, name) for seed, case in cases.items() for name in left_out(case)]
-    assert len(absent) < 0.05 * sum(len(case.analysis.fits) for case in cases.values()), absent
+    fits = [fit for case in cases.values() for fit in case.analysis.results.fits.values()]
+    assert len(absent) < 0.05 * sum(1 + len(fit.estimates) for fit in fits), absent

@@ -1,0 +1,54 @@
+# An estimate, whose rows are some `arithmetic` of the values of its `parts`: averages and coefficients.
+estimate_of <- function(b, labels, parts, arithmetic) {
+  each <- function(b, what) lapply(parts, function(part) part(b)[[what]])
+  at <- function(b) setNames(arithmetic(unlist(each(b, "value"))), labels)
+  values <- unlist(each(b, "value"))
+  chain <- do.call(cbind, lapply(seq_along(parts), function(j) derivative(arithmetic, values, seq_along(parts) == j)))
+  gradients <- do.call(rbind, each(b, "gradient"))
+  J <- chain %*% gradients
+  J[!is.finite(J) | abs(J) <= 1e-9 * abs(chain) %*% abs(gradients)] <- 0  # it cancels, but for rounding
+  list(values = ifelse(rowSums(J != 0) > 0, at(b), round(at(b), 8)) |> setNames(labels), at = at, J = J,
+       noise = chain %*% do.call(rbind, each(b, "noise")))
+}
+
+# An adjustment turns the p of one comparison alone into that of its family.
+bonferroni_for <- function(count) function(p, df) min(p * count, 1)
+
+# ptukey() loses digits with few df, so it is averaged here over the estimated SD.
+tukey_for <- function(means) function(p, df) {
+  if (!isTRUE(p > 0)) return(p)
+  q <- -qt(p / 2, df) * sqrt(2)
+  beyond <- function(z) dnorm(z) * ptukey(q * sqrt(qchisq(pnorm(z), df) / df), means, Inf, lower.tail = FALSE)
+  together <- if (df > 1e7) ptukey(q, means, Inf, lower.tail = FALSE) else 0.02 * sum(beyond(seq(-8, 8, 0.02)))
+  min(max(together, p), p * choose(means, 2), 1)
+}
+
+# The confidence that each interval needs alone.
+confidence_alone <- function(adjust, df) {
+  if (is.null(adjust) || is.na(df)) return(confidence)
+  1 - uniroot(function(p) adjust(p, df) - (1 - confidence), c(1e-12, 1 - confidence), tol = 1e-13)$root
+}
+
+# By the delta method. `df` may be a function of the Jacobian.
+delta <- function(fit, estimate, V, df, adjust = NULL) {
+  se <- sqrt(pmax(rowSums(estimate$J %*% as.matrix(V) * estimate$J), 0) + rowSums(estimate$noise^2))
+  df <- rep_len(if (is.function(df)) df(estimate$J) else df, length(se))
+  p <- 2 * pt(-abs(estimate$values / se), df)
+  levels <- sapply(unique(df), function(one) confidence_alone(adjust, one))[match(df, unique(df))]
+  half <- qt((1 + levels) / 2, df) * se
+  table_of(fit, estimate$values, se, if (is.null(adjust)) p else mapply(adjust, p, df), estimate$values - half, estimate$values + half)
+}
+
+# CR2's df for each row of contrasts. A row of zeros has none.
+satterthwaite_for <- function(m, V) function(J) {
+  apply(J, 1, function(row) if (any(row != 0)) clubSandwich::linear_contrast(m, V, rbind(row, deparse.level = 0))$df else NA)
+}
+
+random_normals <- function(rows, columns) matrix(rnorm(rows * columns), rows)
+
+# From a bootstrap's draws of the coefficients, to which the variance of any smear is added.
+from_draws <- function(fit, estimate, resamples, adjust = NULL) {
+  draws <- do.call(rbind, apply(resamples$draws, 1, estimate$at, simplify = FALSE))
+  if (ncol(estimate$noise) > 1) draws <- draws + random_normals(nrow(draws), ncol(estimate$noise)) %*% t(estimate$noise)
+  drawn_table(fit, estimate$values, draws, estimate$J, resamples, confidence_alone(adjust, Inf))
+}

@@ -1,0 +1,142 @@
+"""R code for a fit's estimates: the averages and coefficients in each, their arithmetic, and the fit's own inference."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from regspec.basics.phrases import exact
+from regspec.basics.tree import DOT, Call, Expr, Name, Number
+from regspec.model.r_call import NotInRError
+from regspec.quantities.averages import Average
+from regspec.quantities.estimand import Estimand
+from regspec.quantities.inputs import Value
+from regspec.quantities.rows import Coefficient
+from regspec.results import QuantityResult
+from regspec.rscript import scenarios
+from regspec.rscript.code import block
+from regspec.rscript.exported import Exported, Table
+from regspec.rscript.expressions import Translator, name, text, vector
+from regspec.rscript.inference import withheld
+from regspec.rscript.reading import comment
+from regspec.rscript.writer import Writer
+
+
+def lines(fit: str, table: Table, done: Exported) -> Iterator[str]:
+    """They follow the fit's `table` of coefficients."""
+    writer, results = done.writers[fit], done.analysis.results.fits[fit]
+    estimands, rows = done.analysis.fits[fit].fitted.estimands, dict[str, QuantityResult]()
+    if estimands:
+        yield f"b <- {scenarios.coefficients(writer)}"
+    if any(estimand.averages for estimand in estimands):
+        yield f"rows <- {writer.rows}"
+        yield f"rows$.share <- {writer.weights if writer.regression.weight_type == 'sampling' else 1}"
+        yield block("predictor <- function(d) ", scenarios.predictor(writer))
+    for estimand in estimands:
+        result = results.estimates[estimand.name]
+        own = result.named(estimand.name)
+        yield comment(f"{estimand.name} = {result.definition}" if estimand.declared else estimand.name)
+        try:
+            inferred = table.estimate(estimand, list(own.values()))
+            yield from list(_Definition(fit, estimand, done).lines(own))
+        except NotInRError as reason:
+            yield comment(f"{estimand.name} is left out: {reason}.")
+            continue
+        yield f"estimates[[{text(fit)}]] <- rbind(estimates[[{text(fit)}]], {inferred})"
+        rows |= own
+    done.estimated[fit] = list(rows)
+    yield from withheld(f"estimates[[{text(fit)}]]", rows, table.columns)
+
+
+@dataclass(frozen=True)
+class _Definition:
+    """Code that leaves an estimate in the R variable `estimate`."""
+
+    fit: str
+    estimand: Estimand
+    done: Exported
+    # For each body of a function that makes columns follow from those that are set, its name.
+    follows: dict[tuple[str, ...], str] = field(default_factory=dict)
+
+    @property
+    def writer(self) -> Writer:
+        return self.done.writers[self.fit]
+
+    def lines(self, results: dict[str, QuantityResult]) -> Iterator[str]:
+        known = [not np.isnan(result.estimate) for result in results.values()]
+        rows = [row.expression if has_value else None for row, has_value in zip(self.estimand.rows, known, strict=True)]
+        nodes = (node for row in rows if row for node in row.walk())
+        parts = list(dict.fromkeys(node for node in nodes if isinstance(node, Average | Coefficient)))
+        calls = ",\n  ".join(map(self._part, parts)) or "coefficient(1)"
+        if any(isinstance(part, Average) for part in parts):
+            yield f"average <- averaging({', '.join(['predictor', *self._units()])})"
+        for body, function in self.follows.items():
+            yield block(f"{function} <- function(d) ", [*body, "d"])
+        yield f"parts <- list(\n  {calls}\n)"
+        spelling = {part: f"a[{place}]" for place, part in enumerate(parts, 1)}
+        arithmetic = ", ".join(self._arithmetic(row, spelling) if row else "NA" for row in rows)
+        yield f"estimate <- estimate_of(b, {vector(results)}, parts, function(a) c({arithmetic}))"
+
+    def _arithmetic(self, node: Expr, spelling: Mapping[Expr, str]) -> str:
+        return _Arithmetic(self.writer.regression.frame, spelling=spelling).value(node)
+
+    def _units(self) -> Iterator[str]:
+        units, writer = self.estimand.units, self.writer
+        if units.linked:
+            yield f"make.link({text(str(writer.regression.scale.link))})"
+        if units.inverse:
+            yield f"undoing(function(eta) {self._arithmetic(units.inverse, {DOT: 'eta'})})"
+        if units.smeared:
+            related = self.done.analysis.fits[self.fit].plan.method.clusters() or writer.regression.estimator.grouping()
+            groups = f", rows${writer.variable(related[0])}" if related else ""
+            yield f"smear_of(with(rows, {writer.own_outcome}) - predictor(rows)(b)$eta, rows$.share{groups})"
+
+    def _part(self, part: Average | Coefficient) -> str:
+        if isinstance(part, Coefficient):
+            return f"coefficient({self.writer.labels.index(part.name) + 1})"
+        inputs, arguments = self.estimand.inputs, [self._rows(part)]
+        changed: list[Expr] = [value.name for value in part.values]
+        if part.balanced:
+            changed += (free := [one for one in part.population(inputs)[2] if isinstance(one, Name)])
+            factors = [one for one in free if inputs.is_discrete(one) or len(np.unique(inputs.column(one).values)) == 2]
+            kinds = (vector(one.name for one in free if (one in factors) == is_factor) for is_factor in (True, False))
+            arguments = ["balanced({}, factors = {}, numbers = {})".format(*arguments, *kinds)]
+        if part.values:
+            settings = (f"{name(value.name.name)} = {_literal(value)}" for value in part.values)
+            arguments.append(f"set = list({', '.join(settings)})")
+        if part.slope:
+            changed.append(part.slope)
+            arguments.append(f"along = {text(part.slope.name)}, sd = {exact(part.sd)}")
+        if body := tuple(scenarios.following(changed, inputs, self.writer, self.done.met)):
+            arguments.append(f"follow = {self.follows.setdefault(body, f'follow_{len(self.follows) + 1}')}")
+        return f"average({', '.join(arguments)})"
+
+    def _rows(self, average: Average) -> str:
+        tests = [f"{name(value.name.name)} == {_literal(value)}" for value in average.group.by]
+        if where := self.estimand.options.where:
+            tests.append(f"({scenarios.as_fitted(self.writer).number(where)}) == 1")
+        return f"subset(rows, {' & '.join(tests)})" if tests else "rows"
+
+
+def _literal(value: Value) -> str:
+    if value.column.kind == "factor":
+        return text(value.column.levels[int(value.number)])
+    return str(bool(value.number)).upper() if value.column.kind == "logical" else exact(value.number)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Arithmetic(Translator):
+    """Of numbers that are no columns. R takes its derivative by a complex step."""
+
+    spelling: Mapping[Expr, str]
+
+    def value(self, node: Expr) -> str:
+        if isinstance(node, Number):
+            return f"({exact(node.value)})" if node.value < 0 else exact(node.value)
+        return self.spelling.get(node) or super().value(node)
+
+    def number(self, node: Expr) -> str:
+        return self.value(node)
+
+    def call(self, node: Call) -> str:
+        return f"{'magnitude' if node.function == 'abs' else node.function}({self.value(node.arguments[0])})"
