@@ -71,10 +71,8 @@ def _absent(done: Exported) -> Iterator[str]:
         if fit not in done.tabled:
             yield fit
             continue
-        exported = set(done.estimated[fit])
-        yield from (
-            f"{name} in {fit}" for name, one in result.estimates.items() if exported.isdisjoint(one.named(name))
-        )
+        shown = set(done.estimated[fit])
+        yield from (f"{name} in {fit}" for name, one in result.estimates.items() if shown.isdisjoint(one.named(name)))
 
 
 def _say(words: str) -> str:

@@ -39,9 +39,9 @@ delta <- function(fit, estimate, V, df, adjust = NULL) {
   table_of(fit, estimate$values, se, if (is.null(adjust)) p else mapply(adjust, p, df), estimate$values - half, estimate$values + half)
 }
 
-# CR2's df for each row of contrasts. A row of zeros has none.
+# CR2's df for each row of contrasts. A row of zeros has none. linear_contrast() fails on a fit with weights.
 satterthwaite_for <- function(m, V) function(J) {
-  apply(J, 1, function(row) if (any(row != 0)) clubSandwich::linear_contrast(m, V, rbind(row, deparse.level = 0))$df else NA)
+  apply(J, 1, function(row) if (any(row != 0)) clubSandwich::Wald_test(m, t(row), V)$df_denom else NA)
 }
 
 random_normals <- function(rows, columns) matrix(rnorm(rows * columns), rows)

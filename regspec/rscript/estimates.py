@@ -1,4 +1,4 @@
-"""R code for a fit's estimates: the averages and coefficients in each, their arithmetic, and the fit's own inference."""
+"""R code for a fit's estimates: their averages and coefficients, their arithmetic, and the fit's own inference."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -73,7 +73,7 @@ class _Definition:
         for body, function in self.follows.items():
             yield block(f"{function} <- function(d) ", [*body, "d"])
         yield f"parts <- list(\n  {calls}\n)"
-        spelling = {part: f"a[{place}]" for place, part in enumerate(parts, 1)}
+        spelling: dict[Expr, str] = {part: f"a[{place}]" for place, part in enumerate(parts, 1)}
         arithmetic = ", ".join(self._arithmetic(row, spelling) if row else "NA" for row in rows)
         yield f"estimate <- estimate_of(b, {vector(results)}, parts, function(a) c({arithmetic}))"
 

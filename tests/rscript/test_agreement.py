@@ -25,6 +25,7 @@ SPECS = {name: case["spec"] for name, case in from_r("cases").items()} | {
         let square = middle^2
         model y ~ middle + square + g * h + ns(z, 3) { cluster = unit }
         model second = . ~ . + u { base = original }
+        remedy weighted = wls { weights = w }
         remedy logged = transform { outcome = log }
         remedy drawn = bootstrap { base = logged, replicates = 40 }
         estimate slope = effect(x) { by = h }
