@@ -93,6 +93,8 @@ class _Definition:
 
     def _part(self, part: Average | Coefficient) -> str:
         if isinstance(part, Coefficient):
+            if part.name not in self.writer.labels:
+                raise NotInRError(f"{part.name} is redundant, so R has no such coefficient")
             return f"coefficient({self.writer.labels.index(part.name) + 1})"
         inputs, arguments = self.estimand.inputs, [self._rows(part)]
         changed: list[Expr] = [value.name for value in part.values]
