@@ -63,6 +63,8 @@ class _Definition:
         return self.done.writers[self.fit]
 
     def lines(self, results: dict[str, QuantityResult]) -> Iterator[str]:
+        if any(result.estimate == 0 and result.se > 0 for result in results.values()):
+            raise NotInRError("a row is exactly zero, so its error and its test rest on rounding")
         known = [not np.isnan(result.estimate) for result in results.values()]
         rows = [row.expression if has_value else None for row, has_value in zip(self.estimand.rows, known, strict=True)]
         nodes = (node for row in rows if row for node in row.walk())
