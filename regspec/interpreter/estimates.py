@@ -127,6 +127,9 @@ def _without_numbers(estimand: Estimand) -> Iterator[str]:
 
     if (undefined := estimand.undefined).any():
         why = "its arithmetic, or a term of the model, is not finite there"
+        solution, names = estimand.inputs.regression.solution, estimand.inputs.regression.names
+        if lost := [names[column] for column in solution.basis.aliased if names[column] in estimand.coefficients]:
+            why = f"{listed(lost)} has no estimate"
         if absent := _absent(estimand):
             why = f"no row of this fit has {listed(absent, last='or')}"
         if units.inverse and not np.isfinite(units.mean(units.predictor)).all():

@@ -96,11 +96,12 @@ class Estimand(Quantity):
     @cached
     def _at_estimates(self) -> dict[Expr, Dual]:
         regression, smear = self.inputs.regression, self.units.smear
-        beta, names = np.nan_to_num(regression.solution.estimates), np.array(regression.names)
+        names = np.array(regression.names)
         known: dict[Expr, Dual] = {average: average.linear(self.inputs, self.units) for average in self.averages}
         for name in self.coefficients:
             gradient = np.r_[names == name, np.zeros(len(smear.points) if smear else 0)]
-            known[Coefficient(name)] = beta @ gradient[: len(beta)] if gradient.any() else np.nan * ZERO, gradient
+            own = regression.solution.estimates[names == name]
+            known[Coefficient(name)] = np.asarray(own[0] if len(own) else np.nan), gradient
         return known
 
     @cached
@@ -134,8 +135,9 @@ class Estimand(Quantity):
         known = ~(self.undefined | self.unidentified)
         jacobian = np.where(known[:, None] & kept, derivatives[:, : len(kept)], 0)
         # What no coefficient moves is a difference that the model rules out, and all that is left of it is rounding.
-        values = np.where(known, np.where(jacobian.any(axis=1), values, np.round(values, 8)), np.nan)
-        return Linear(values, jacobian, self.units.smear, derivatives[:, len(kept) :])
+        moved = jacobian.any(axis=1)
+        values = np.where(known, np.where(moved, values, np.round(values, 8)), np.nan)
+        return Linear(values, jacobian, self.units.smear, derivatives[:, len(kept) :] * moved[:, None])
 
     def beyond_one_limit(self, root: Floats, critical: float) -> Floats:
         """For each row, the larger share of its simulated values that lies past a limit of the delta method."""

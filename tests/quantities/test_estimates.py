@@ -320,3 +320,15 @@ def test_a_failed_claim_names_its_row():
 def test_an_inverse_link_has_no_mean_past_its_pole():
     fit = original("model y ~ x { family = gamma, link = inverse }\nestimate e = predicted() { at = { x = [3, 500] } }")
     assert [math.isnan(row.estimate) for row in fit.estimate_rows.values()] == [False, True]
+
+
+def test_a_redundant_coefficient_spoils_any_arithmetic():
+    fit = original("model y ~ x + z + center(z)\nestimate e = coef(x) / (1 + abs(coef(center(z))))")
+    assert math.isnan(only(fit).estimate)
+    assert "There is no number for e, as center(z) has no estimate." in fit.notes
+
+
+def test_a_smeared_difference_that_the_formula_rules_out_has_no_error():
+    spec = "model y ~ x + g\nremedy r = transform { outcome = log }"
+    row = only(results(f"{spec}\nestimate e = predicted(g = a) - predicted(g = a) * 3 / 3").fits["r"])
+    assert (row.estimate, row.se, math.isnan(row.p)) == (0, 0, True)

@@ -196,7 +196,7 @@ def _claims(case):
     claims = results.claims
     for claim, line in zip(claims, printed[len(printed) - len(claims) :], strict=True):
         verdict = "holds" if claim.holds else "fails"
-        needed = {f"{results.fits[name].estimate_of(claim.column)} in {name}" for name in claim.tested_in}
+        needed = {f"{claim.column.partition('[')[0]} in {name}" for name in claim.tested_in}
         if not claim.tested_in or absent & {*claim.tested_in, *needed}:
             verdict = "not judged"
         if not line.startswith(f"{claim.claim}: {verdict}"):
