@@ -135,7 +135,7 @@ class Estimand(Quantity):
         known = ~(self.undefined | self.unidentified)
         jacobian = np.where(known[:, None] & kept, derivatives[:, : len(kept)], 0)
         # What no coefficient moves is a difference that the model rules out, and all that is left of it is rounding.
-        moved = jacobian.any(axis=1)
+        moved = np.asarray(jacobian.any(axis=1))
         values = np.where(known, np.where(moved, values, np.round(values, 8)), np.nan)
         return Linear(values, jacobian, self.units.smear, derivatives[:, len(kept) :] * moved[:, None])
 
