@@ -95,11 +95,16 @@ class Fitted:
 
     @cached
     def unidentified(self) -> dict[str, list[str]]:
-        """Those of them that lie in an exact dependency, each with the other columns in it."""
+        """Those of them that lie in an exact dependency, each with the other columns in it.
+
+        So does any column that overlaps a smooth, as nobody could tell what the loss of a knot leaves it to mean.
+        """
         names, found = self.regression.names, dict[str, list[str]]()
         for column, others in self.solution.basis.aliased.items():
             dependency = [names[one] for one in (*others, column)]
-            for name in (name for name in dependency if name in self.asked_for):
+            reported = self.regression.reported
+            wanted = self.asked_for if column < len(reported) else reported
+            for name in (name for name in dependency if name in wanted):
                 found.setdefault(name, [other for other in dependency if other != name])
         return found
 

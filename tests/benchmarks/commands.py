@@ -137,7 +137,7 @@ if __name__ == "__main__":
                 continue
             if name == "gambling":
                 report(
-                    "The gambling example, with every figure and the report",
+                    "A spec of 47 rows and five fits, with every figure and the report",
                     [*REGSPEC, "run", SPECS / "gambling.regspec", "--force", "--out", "out"],
                     scratch,
                 )

@@ -156,3 +156,11 @@ def test_the_hint_for_codes_of_one_and_two_keeps_the_censored_rows():
     spec = "let status = seen + 1\nmodel time ~ x {{ family = exponential, observed = {} }}"
     assert "status == 2" in refusal(spec.format("status"))
     assert original(spec.format("status == 2")).parameters["events"] == table().seen.sum()
+
+
+def test_slopes_that_overlap_a_smooth_have_no_estimate_but_their_differences_do():
+    spec = "model y ~ z * g + x\nremedy s = gam { smooth = z }\nestimate e = effect(z) { at = g, compare = first }"
+    fit = results(spec).fits["s"]
+    lost = [name for name, one in fit.coefficients.items() if np.isnan(one.estimate)]
+    assert lost == ["(Intercept)", "z:g[a]", "z:g[b]", "z:g[c]"]
+    assert all(row.se > 0 for row in fit.estimate_rows.values())
