@@ -54,7 +54,9 @@ def test_it_fits_checks_and_draws(name, model):
     fit, traits = analysis.results.fits["r"], TRAITS[name]
     assert (fit.error, fit.estimated_by) == (None, name)
     lacking = [column for column, one in fit.coefficients.items() if not one.low < one.estimate < one.high]
-    assert lacking == (["twice"] if "twice" in fit.coefficients else [])
+    # The slopes of z in every group add up to a line, which the smooth of z has too.
+    overlapping = [f"center(z):g[{level}]" for level in "abc"] if (name, model) == ("gam", "learnt") else []
+    assert lacking == (["twice"] if "twice" in fit.coefficients else overlapping)
     assessed = {check for check, result in fit.checks.items() if result.verdict != "not_assessed"}
     assert assessed <= set(traits.checks) <= set(checks.CHECKS)
     assert np.isfinite(fit.aic) == (traits.likelihood != "none")
