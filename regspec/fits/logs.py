@@ -10,9 +10,8 @@ from regspec.basics.tree import Call, Expr, Name
 from regspec.data.sample import Sample
 from regspec.fits.fitted import Fitted
 from regspec.language.formula import Term
+from regspec.options.functions import LOG_BASES
 from regspec.results import Scaling
-
-_BASES = {"log": math.e, "log2": 2, "log10": 10}
 
 
 @dataclass(frozen=True)
@@ -33,13 +32,13 @@ def unlogged(node: Expr, sample: Sample) -> Unlogged:
             inner = sample.definitions[inner.name]
         else:
             break
-    if not (isinstance(inner, Call) and inner.function in _BASES and len(inner.children) == 1):
+    if not (isinstance(inner, Call) and inner.function in LOG_BASES and len(inner.children) == 1):
         return Unlogged(node.label)
     # After `let y = log(y)`, what is inside log(y) is no longer the file's y.
     (inside,) = inner.children
     logged_twice = not followed and unlogged(inside, sample).base
     name = str(sample.definitions.get(inside.label, inside)) if logged_twice else inside.label
-    return Unlogged(name, _BASES[inner.function])
+    return Unlogged(name, LOG_BASES[inner.function])
 
 
 def _outcome(fit: Fitted) -> Unlogged:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import cache
 from itertools import compress
 
 import numpy as np
@@ -19,6 +20,7 @@ def type_two(fit: Fit, coefficients: dict[str, QuantityResult]) -> dict[str, Ter
     regression, tests = fit.fitted.regression, {}
     design, solution = regression.design, regression.solution
     columns = {term: [one for one in span if solution.basis.kept[one]] for term, span in design.spans.items()}
+    root = cache(fit.inference.root)  # a bootstrap works it out from all its draws
     crossed = [term for term in columns if len(term) > 1]
     for term, own in columns.items():
         above = [column for other in crossed if set(term) < set(other) for column in columns[other]]
@@ -26,7 +28,7 @@ def type_two(fit: Fit, coefficients: dict[str, QuantityResult]) -> dict[str, Ter
             tests[label(term)] = TermTest()
             continue
         if len(own) > 1 or above or len(design.spans[term]) > 1:
-            test = fit.inference.joint(Contrasts(_apart(own, above, fit.inference.root())))
+            test = fit.inference.joint(Contrasts(_apart(own, above, root())))
         else:
             test = _squared(coefficients[regression.names[own[0]]])
         share = _partial_eta_squared(own, above, regression) if regression.traits.linear else NAN

@@ -17,9 +17,7 @@ from regspec.model.outcome import Outcome
 from regspec.model.regression import Regression
 from regspec.numerics.arithmetic import ONE, worked_out
 from regspec.numerics.smearing import Smear
-from regspec.options.functions import arguments, columns_in
-
-_LOG_BASES = {"log2": 2, "log10": 10}
+from regspec.options.functions import LOG_BASES, arguments, columns_in
 
 
 @dataclass(frozen=True)
@@ -159,7 +157,8 @@ def _uncalled(node: Call, value: Expr, frame: Frame) -> tuple[Expr, Expr] | None
         own, made = (evaluate(one, frame).usable for one in (given["x"], node))
         unit = float(np.nanstd(own) / np.nanstd(made))
         return given["x"], binary(binary(value, "*", Number(unit)), "+", Number(float(np.nanmean(own - unit * made))))
-    if base := constant(given["base"]) if "base" in given else _LOG_BASES.get(function):
+    if "base" in given or function in LOG_BASES.keys() - {"log"}:
+        base = constant(given["base"]) if "base" in given else LOG_BASES[function]
         return given["x"], binary(Number(base), "^", value)
     undone = {
         "I": value,

@@ -8,11 +8,11 @@ import numpy as np
 
 from regspec.basics.arrays import Floats
 from regspec.basics.tree import Call, Chain, Expr, Number, Unary
+from regspec.options.functions import LOG_BASES
 
 # A value and its derivative.
 Dual = tuple[Floats, Floats]
 ZERO, ONE = np.zeros(()), np.ones(())
-_LOG_BASES = {"log": 1.0, "log2": math.log(2), "log10": math.log(10)}
 
 
 def worked_out(node: Expr, known: Mapping[Expr, Dual]) -> Dual:
@@ -61,4 +61,5 @@ def _apply(function: str, a: Floats, da: Floats) -> Dual:
             return np.abs(a), np.sign(a) * da
         case "positive":
             return np.maximum(a, 0), (a > 0) * da
-    return np.log(a) / _LOG_BASES[function], da / (a * _LOG_BASES[function])
+    unit = math.log(LOG_BASES[function])
+    return np.log(a) / unit, da / (a * unit)

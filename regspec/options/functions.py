@@ -1,5 +1,6 @@
 """The functions that an expression may call, and what each takes."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -9,6 +10,7 @@ from regspec.basics.phrases import suggestion
 from regspec.basics.tree import Call, Expr, Name
 
 Kind = Literal["row", "column", "basis", "fit"]
+LOG_BASES = {"log": math.e, "log2": 2, "log10": 10}
 
 
 @dataclass(frozen=True)
