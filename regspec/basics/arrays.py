@@ -53,16 +53,18 @@ def totals(values: Floats, groups: Indices, count: int = 0) -> Floats:
     return np.asarray(np.bincount(groups, values, count), float)
 
 
-def group_sums(values: Floats, groups: Indices, weights: Floats | None = None) -> Floats:
-    """Add up the rows of a matrix within each group."""
-    if values.size > 1 << 20 and values.shape[1] > 32 and values.flags.c_contiguous:  # its columns are slow to walk
+def group_sums(values: Floats, groups: Indices, weights: Floats | None = None, count: int = 0) -> Floats:
+    """Add up the rows of a matrix within each group, of which there are at least `count`."""
+    count = max(count, int(groups.max(initial=-1)) + 1)
+    if values.size > 1 << 17 and values.shape[1] > 32 and values.flags.c_contiguous:  # its columns are slow to walk
         from scipy.sparse import csr_array
 
         each = np.ones(len(groups)) if weights is None else weights
-        return np.asarray(csr_array((each, (groups, np.arange(len(groups))))) @ values)
-    return np.column_stack(
-        [np.bincount(groups, column if weights is None else column * weights) for column in values.T]
-    )
+        return np.asarray(csr_array((each, (groups, np.arange(len(groups)))), (count, len(groups))) @ values)
+    sums = np.empty((count, values.shape[1]))
+    for total, column in zip(sums.T, values.T, strict=True):
+        total[:] = np.bincount(groups, column if weights is None else column * weights, count)
+    return sums
 
 
 def alike_in_size(groups: Indices, width: int) -> Iterator[tuple[Indices, Indices]]:
@@ -117,9 +119,10 @@ def straight_beyond(splines: Any, ends: Floats, x: Floats) -> Floats:
 
 def combined(contrasts: Floats, matrix: Floats) -> Floats:
     """contrasts @ matrix, in which a row of NaN spoils only the contrasts that use it."""
-    if len(contrasts) > 100 and (np.count_nonzero(contrasts, axis=1) == 1).all():  # each only picks a row
-        rows, columns = np.nonzero(contrasts)
-        picked: Floats = contrasts[rows, columns, None] * matrix[columns]
+    if len(contrasts) > 100 and (np.count_nonzero(used := contrasts != 0, axis=1) == 1).all():  # each only picks a row
+        columns = used.argmax(axis=1)
+        picked: Floats = matrix[columns]
+        picked *= contrasts[np.arange(len(columns)), columns, None]
         picked[np.isnan(picked).any(axis=1)] = np.nan
         return picked
     used = contrasts.any(axis=0)
@@ -137,6 +140,15 @@ def nested(inner: Indices, outer: Indices | Floats) -> bool:
     outer_of = np.empty(inner.max() + 1, outer.dtype)
     outer_of[inner] = outer
     return all((outer_of[inner[rows]] == outer[rows]).all() for rows in blocks(len(inner), 1))
+
+
+def constant_within(values: Indices | Floats, groups: Indices) -> Mask:
+    """For each group, whether all its rows have the same value."""
+    some, constant = np.empty(groups.max() + 1, values.dtype), np.ones(groups.max() + 1, bool)
+    some[groups] = values
+    for rows in blocks(len(groups), 1):
+        constant[groups[rows][some[groups[rows]] != values[rows]]] = False
+    return constant
 
 
 def is_binary(values: Floats) -> bool:

@@ -20,20 +20,39 @@ class _Overlaps:
             for term, span in fit.regression.design.spans.items()
             if (kept := [int(position[column]) for column in span if basis.kept[column]])
         }
-        self.r = basis.r[intercept:, intercept:] / np.linalg.norm(basis.r[intercept:, intercept:], axis=0)
-        inverse = np.linalg.inv(self.r)
+        r = basis.r[intercept:, intercept:]
+        lengths = np.linalg.norm(r, axis=0)
+        self.r = r / lengths
+        self.inverse = lengths[:, None] * (basis.back[basis.kept][intercept:] if basis.levels else np.linalg.inv(r))
         self.vifs = {
-            term: float(np.exp(_log_volume(self.r[:, own]) + _log_volume(inverse[own].T)))
-            for term, own in self.columns.items()
+            term: float(np.exp(self._alone(own) - self._given_the_rest(own))) for term, own in self.columns.items()
         }
+
+    def _alone(self, own: list[int]) -> float:
+        """The log volume of some columns. That of many follows more quickly from the few others."""
+        if 2 * len(own) <= len(self.r):
+            return _log_volume(self.r[:, own])
+        return self._whole - self._given_the_rest(self._others(own))
+
+    def _given_the_rest(self, own: list[int]) -> float:
+        """The same of what all the other columns leave of them."""
+        if 2 * len(own) <= len(self.r):
+            return -_log_volume(self.inverse[own].T)
+        return self._whole - self._alone(self._others(own))
+
+    @property
+    def _whole(self) -> float:
+        return float(2 * np.log(np.abs(np.diag(self.r))).sum())
+
+    def _others(self, own: list[int]) -> list[int]:
+        return sorted(set(range(len(self.r))).difference(own))
 
     def size(self, term: Term, among: list[Term] | None = None) -> float:
         """GVIF^(1/df), in the whole model or beside only these terms."""
         own, others = self.columns[term], [column for other in among or () for column in self.columns[other]]
-        if among is None or len(others) + len(own) == len(self.r):
+        if among is None:
             return float(self.vifs[term] ** (1 / len(own)))
-        rest = np.linalg.qr(self.r[:, others + own]).R[len(others) :, len(others) :]
-        return float(np.exp((_log_volume(self.r[:, own]) - _log_volume(rest)) / len(own)))
+        return float(np.exp((self._alone(own) + self._alone(others) - self._alone(others + own)) / len(own)))
 
 
 def collinearity(options: Collinearity, fit: Fitted) -> Finding:

@@ -1,6 +1,7 @@
 """Does one case, a group of outliers or one cluster move the answer?"""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from regspec.data.factors import group_at
 from regspec.estimators.least_squares import LeastSquares
 from regspec.fits.fitted import FEWEST_CLUSTERS, Fitted
 from regspec.inference.wald import ModelBased
+from regspec.numerics.clusters import clustered
 from regspec.numerics.reliance import ClusterReliance, Reliance
 from regspec.options.checks import Influence
 from regspec.results import CheckResult, Test
@@ -216,7 +218,8 @@ def _whole_groups(fit: Fitted, alpha: float) -> tuple[Fitted, list[Suspect]]:
     """The first random grouping that has a harmful group, as the fit's cluster, and that group."""
     groupings, independent = fit.regression.estimator.groupings(), Reliance(for_tests(fit), fit.reliance.contrasts)
     for own in (own for own in groupings if fit.groups(own).max() >= FEWEST_CLUSTERS - 1):
-        clusters = ClusterReliance(independent, fit.groups(own), weighted=False)
+        cr2 = partial(clustered, independent.solution, fit.groups(own), "CR2", weighted=False)
+        clusters = ClusterReliance(independent, fit.groups(own), cr2)
         for suspect in whole_clusters(fit, alpha / len(groupings), clusters):
             if suspect.harmful and (refitted := _without(suspect.rows, fit)).harmful:
                 return replace(fit, cluster=own), [replace(refitted, kind="cluster")]

@@ -12,6 +12,7 @@ from regspec.data.column import Column
 from regspec.data.design import code
 from regspec.fits.fitted import Fitted
 from regspec.language.formula import Terms
+from regspec.model.large import lean_basis
 from regspec.numerics import wald
 from regspec.numerics.added import partialled
 from regspec.numerics.least_squares import least_squares
@@ -23,7 +24,7 @@ def for_tests(fit: Fitted) -> Solution:
     """The fit itself, except that classical tests do not hold under sampling weights, so those are left out."""
     regression = fit.regression
     if regression.weight_type == "sampling" and fit.traits.linear:
-        return least_squares(regression.factorised(None), regression.y)
+        return least_squares(lean_basis(regression, None), regression.y)
     return fit.solution.stand_in() if fit.solution.stand_in else fit.solution
 
 

@@ -1,7 +1,7 @@
 """The design matrix, with R's column order and coding."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from itertools import product
@@ -59,13 +59,14 @@ class Coded:
             return replace(self, column=column)
         return replace(self, column=replace(self.column, values=as_factor(column).coded_as(self.column)))
 
-    def values(self, rows: Indices | None) -> Floats:
+    def values(self, rows: Indices | None, beta: Floats | None = None) -> Floats:
+        """A factor's are multiplied by any `beta`, which spares making them."""
         values = self.column.values if rows is None else self.column.values[rows]
         if self.present is None:
             return values.reshape(len(values), -1)
         coding = self.column.coding if self.contrasts else None
         by_level = _codes(coding, tuple(self.present.tolist()), len(self.column.levels))
-        return by_level[np.nan_to_num(values, nan=-1).astype(np.intp)]
+        return (by_level if beta is None else by_level @ beta)[np.nan_to_num(values, nan=-1).astype(np.intp)]
 
 
 @lru_cache(4)
@@ -196,10 +197,14 @@ class Design:
             first = (values[:, :, None] * first[:, None, :]).reshape(self.size, -1)
         return first[:, [name not in self.omitted for name in self.every(term)]] if self.omitted else first
 
-    def times(self, beta: Floats) -> Floats:
-        """The matrix times some coefficients, without making it."""
-        total = np.full(self.size, beta[0] * self.terms.intercept)
-        for term, span in self.spans.items():
+    def times(self, beta: Floats, terms: Iterable[Term] | None = None) -> Floats:
+        """The matrix times some coefficients, without making it. With `terms`, only their columns count."""
+        total = np.full(self.size, beta[0] * (self.terms.intercept and terms is None))
+        for term in self.spans if terms is None else terms:
+            span, (first, *others) = self.spans[term], self.coded[term]
+            if first.present is not None and not (others or self.omitted):
+                total += first.values(self.rows, beta[span.start : span.stop])
+                continue
             block = self.block(term)
             for rows in blocks(self.size, len(span)):
                 total[rows] += block[rows] @ beta[span.start : span.stop]

@@ -16,6 +16,7 @@ from regspec.estimators.outcomes import times
 from regspec.estimators.outcomes.family import OutcomeFamily
 from regspec.language.formula import Terms
 from regspec.model.estimator import Estimator, Refits, Response, Scale
+from regspec.model.large import lean_basis
 from regspec.model.r_call import EVERY_SANDWICH, RCall, RWriter
 from regspec.model.regression import Regression, Revise
 from regspec.numerics import batch, glm
@@ -182,7 +183,7 @@ class GlmEstimator(Estimator):
     def solve(self, regression: Regression) -> Solution:
         likelihood = self.likelihood(regression)
         try:
-            solution = glm.glm(likelihood, regression.factorised)
+            solution = glm.glm(likelihood, partial(lean_basis, regression))
         except SeparationError as error:
             slopes = [column for column in error.columns if column or not regression.terms.intercept]
             columns = dict.fromkeys(map(regression.called, slopes))

@@ -6,7 +6,7 @@ from functools import partial
 from regspec.basics.arrays import Floats
 from regspec.basics.records import dataclass
 from regspec.model.estimator import Estimator, Refits, Scale
-from regspec.model.large import unstored_basis
+from regspec.model.large import lean_basis
 from regspec.model.r_call import EVERY_SANDWICH, RCall, RWriter
 from regspec.model.regression import Regression, Revise
 from regspec.numerics import batch
@@ -37,8 +37,7 @@ class LeastSquares(Estimator):
         return True
 
     def solve(self, regression: Regression) -> Solution:
-        basis = unstored_basis(regression)
-        return least_squares(basis, regression.y) if basis else regression.least_squares()
+        return least_squares(lean_basis(regression, regression.w), regression.y)
 
     def in_r(self, regression: Regression, r: RWriter) -> RCall:
         m = r.fit

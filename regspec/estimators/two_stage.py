@@ -15,6 +15,7 @@ from regspec.data.design import code
 from regspec.data.evaluate import evaluate
 from regspec.language.formula import Term, Terms, expand, label
 from regspec.model.estimator import Estimator, Scale
+from regspec.model.large import levels_apart
 from regspec.model.r_call import RCall, RWriter
 from regspec.model.regression import Regression, Revise
 from regspec.numerics.basis import factorise
@@ -101,7 +102,7 @@ class TwoStage(Estimator):
             raise FitError(f"there {'is' if count == 1 else 'are'} {has}, too few for {listed(names)}", None, hint)
         if self.anderson_rubin and len(names) > 1:
             raise FitError(f"an Anderson-Rubin interval is for one endogenous column, and there are {listed(names)}")
-        solution = two_stage(matrix, regression.y, first)
+        solution = two_stage(matrix, regression.y, first, lambda basis: levels_apart(basis, regression))
         for column, others in solution.basis.aliased.items():
             if lost := {column, *others}.intersection(first.columns):
                 name = regression.names[max(lost)]

@@ -1,6 +1,7 @@
 """A solved plan, as checks and figures see it."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.special import ndtri
@@ -188,7 +189,8 @@ class Fitted:
 
     def reliance_on(self, cluster: Grouping) -> ClusterReliance:
         if cluster[0] not in self._by_cluster:
-            self._by_cluster[cluster[0]] = ClusterReliance(self.reliance, self.groups(cluster), self.traits.linear)
+            cr2 = partial(self.regression.cr2, *cluster)
+            self._by_cluster[cluster[0]] = ClusterReliance(self.reliance, self.groups(cluster), cr2)
         return self._by_cluster[cluster[0]]
 
     @cached

@@ -13,6 +13,7 @@ from regspec.data.design import Coded
 from regspec.fits.analysis import Fit
 from regspec.language.formula import Term, label
 from regspec.model.regression import Regression
+from regspec.numerics.solution import Solution
 from regspec.numerics.wald import shortest_solution
 from regspec.parallel import idle
 from regspec.quantities.coefficients import Contrasts
@@ -43,10 +44,14 @@ def of_terms(fit: Fit, coefficients: dict[str, QuantityResult], type_three: bool
             test = fit.inference.joint(Contrasts(_apart(own, above, root())))
         else:
             test = _squared(coefficients[regression.names[own[0]]])
-        shares = [
-            _partial_eta_squared(_apart(own, above, one.solution.basis.back) if averaged is None else averaged, one)
-            for one in copies
-        ]
+        if above:
+            sums = [
+                _explained(_apart(own, above, one.solution.basis.back) if averaged is None else averaged, one.solution)
+                for one in copies
+            ]
+        else:
+            sums = [_explained_by(own, one.solution) for one in copies]
+        shares = [np.divide(part, part + one.solution.deviance) for part, one in zip(sums, copies, strict=True)]
         tests[label(term)] = TermTest(**vars(test), partial_eta_squared=float(np.mean(shares)) if shares else NAN)
     return tests
 
@@ -103,15 +108,23 @@ def _squared(row: QuantityResult) -> Test:
     return Test(row.statistic**2, 1, row.df if math.isfinite(row.df) else NAN, row.p) if row.se > 0 else Test()
 
 
-def _partial_eta_squared(contrasts: Floats, regression: Regression) -> float:
-    """From sums of squares, whatever the fit's errors are."""
-    solution = regression.solution
+def _explained(contrasts: Floats, solution: Solution) -> float:
+    """The sum of squares that would be lost if these were zero, whatever the fit's errors are."""
     used = contrasts.any(axis=0)
     contrasts = contrasts[:, used]
     loadings, values = contrasts @ solution.basis.back[used], contrasts @ solution.estimates[used]
     sizes = np.linalg.norm(loadings, axis=1)
-    explained = np.sum(shortest_solution(loadings / sizes[:, None], values / sizes)[0] ** 2)
-    return float(explained / (explained + solution.deviance))
+    return float(np.sum(shortest_solution(loadings / sizes[:, None], values / sizes)[0] ** 2))
+
+
+def _explained_by(columns: list[int], solution: Solution) -> float:
+    """The same for some coefficients. For most of them, it is quicker to see how little the others make up for."""
+    basis = solution.basis
+    if 2 * len(columns) <= basis.rank:
+        return _explained(_apart(columns, [], basis.back), solution)
+    own = np.isin(np.flatnonzero(basis.kept), columns)
+    fitted, others = basis.r @ (solution.estimates[basis.kept] * own), np.linalg.qr(basis.r[:, ~own]).Q
+    return float(np.sum((fitted - others @ (fitted @ others)) ** 2))
 
 
 def standardised(regression: Regression, coefficients: dict[str, QuantityResult]) -> dict[str, QuantityResult]:

@@ -85,7 +85,7 @@ class ClusterRefits:
 
     @staticmethod
     def of(solution: Solution, span: Span) -> "ClusterRefits":
-        back = np.pad(solution.basis.back, ((0, 0), (0, span.width - solution.basis.rank)))
+        back = np.pad(solution.basis.back, ((0, 0), (0, span.refitted.width - solution.basis.rank)))
         return ClusterRefits(products_of(solution, span), back, solution.estimates)
 
     def __call__(self, counts: batch.Weights) -> Floats:
@@ -97,7 +97,7 @@ class ClusterRefits:
 
 
 def products_of(solution: Solution, span: Span) -> ClusterProducts:
-    require_memory(span.groups.max() + 1, span.width**2, "Use clustered errors.")
+    require_memory(span.groups.max() + 1, span.refitted.width**2, "Use clustered errors.")
     return ClusterProducts.of(span, solution.scores)
 
 

@@ -57,6 +57,8 @@ class Clustered(Sandwich):
         for name, column in regression.estimator.groupings():
             if not nested(regression.groups(column), groups):
                 raise FitError(f"clusters of {self.name} do not hold the groups of {name}, so they are not independent")
+        if self.kind == "CR2" and not solution.random:
+            return regression.cr2(self.name, self.column)
         # A mixed model's rows are whitened first, which keeps each within its cluster.
         solution = solution.stand_in() if solution.random and solution.stand_in else solution
         return clusters.clustered(solution, groups, self.kind, regression.traits.linear)

@@ -1,51 +1,103 @@
-"""The basis of a large least-squares fit, which is not stored."""
+"""The basis of a large fit. Where it can, it is not stored, and the levels of a factor that has many stay sparse."""
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from regspec.basics.arrays import Floats, Indices
-from regspec.data.design import Coded, Design
+from regspec.data.design import MANY_LEVELS, Coded, Design
 from regspec.language.formula import Term
 from regspec.model.regression import Regression
-from regspec.numerics.basis import Basis, factorise_unstored
+from regspec.numerics.basis import Basis, factorise, factorise_unstored
+from regspec.numerics.dummies import turned_to, with_dummies
+from regspec.numerics.levels import Levels
 from regspec.numerics.unstored import Parts
 from regspec.options.traits import LEAST_SQUARES
+
+if TYPE_CHECKING:
+    from regspec.numerics.effects import Effects
 
 FEWEST_CELLS = 1 << 22
 # Fewer dummies are quicker as plain numbers.
 _FEWEST_DUMMIES = 12
 # With a row left out more often than once in so many, it is quicker to copy the rest than to pick them each time.
 _UNBROKEN_ROWS = 10_000
+# Of the columns beside a factor of many levels, if they hold dummies that could have stayed sparse.
+_MOST_STORED = 1 << 25
 
 
-def unstored_basis(regression: Regression) -> Basis | None:
-    """None where the usual one is needed, or is small."""
-    if not _is_large_and_plain(regression):
-        return None
-    return factorise_unstored(_parts(regression), regression.w, regression.effects(regression.w))
+def lean_basis(regression: Regression, weights: Floats | None) -> Basis:
+    """For an estimator that needs no particular order of the orthonormal columns."""
+    term = _widest_factor(regression)
+    if term and (basis := _by_absorbing(term, regression, weights)):
+        return basis
+    unstored = not regression.cohorts and _unstored(regression.design, regression, weights, regression.effects(weights))
+    return unstored or levels_apart(regression.factorised(weights), regression)
+
+
+def levels_apart(basis: Basis, regression: Regression) -> Basis:
+    """A stored basis of its design, with the levels of any factor that has many kept apart."""
+    term = _widest_factor(regression)
+    return turned_to(basis, Levels.of(_codes(term, regression), basis.root_weights)) if term else basis
 
 
 def dense_width(regression: Regression) -> int:
     """Its columns, less the dummies that least squares would keep sparse."""
-    design = regression.design
-    sparse = _factors(design) if regression.traits == LEAST_SQUARES and _is_large_and_plain(regression) else []
+    design, lean = regression.design, regression.traits == LEAST_SQUARES and not regression.cohorts
+    sparse = _factors(design) if lean and _is_large_and_plain(design, bool(design.terms.absorbed)) else []
     return len(regression.names) - sum(len(design.spans[term]) for term in sparse)
 
 
-def _is_large_and_plain(regression: Regression) -> bool:
-    terms, design = regression.terms, regression.design
-    plain = terms.intercept and not (regression.cohorts or design.omitted or (terms.absorbed and _factors(design)))
+def _widest_factor(regression: Regression) -> Term | None:
+    design = regression.design
+    if regression.terms.absorbed or regression.cohorts:
+        return None
+    factors = (term for term, coded in design.coded.items() if len(coded) == 1 and coded[0].present is not None)
+    wide = (term for term in factors if len(design.spans[term]) >= MANY_LEVELS)
+    return max(wide, key=lambda term: len(design.spans[term]), default=None)
+
+
+def _codes(term: Term, regression: Regression) -> Indices:
+    return regression.groups(regression.design.coded[term][0].column)
+
+
+def _by_absorbing(term: Term, regression: Regression, weights: Floats | None) -> Basis | None:
+    """None if the factor's dummies are not the usual ones, or if a column is redundant, as then order matters."""
+    from regspec.numerics.effects import Effects
+
+    design = regression.design
+    rest = replace(design, coded={other: coded for other, coded in design.coded.items() if other != term})
+    usual = design.terms.intercept and not design.omitted and _are_dummies(design.coded[term][0])
+    if not usual or (_factors(rest) and rest.size * len(rest.names) > _MOST_STORED):
+        return None
+    effects = Effects.of([_codes(term, regression)], None if weights is None else np.sqrt(weights))
+    absorbed = _unstored(rest, regression, weights, effects) or factorise(rest.matrix(), weights, True, effects)
+    return None if absorbed.aliased else with_dummies(absorbed, design.spans[term])
+
+
+def _unstored(
+    design: Design, regression: Regression, weights: Floats | None, effects: "Effects | None"
+) -> Basis | None:
+    """None where the usual one is needed, or is small."""
+    if not _is_large_and_plain(design, bool(effects)):
+        return None
+    return factorise_unstored(_parts(design, len(regression.frame)), weights, effects)
+
+
+def _is_large_and_plain(design: Design, absorbs: bool) -> bool:
+    plain = design.terms.intercept and not (design.omitted or (absorbs and _factors(design)))
     return plain and design.size * len(design.names) >= FEWEST_CELLS
 
 
 def _factors(design: Design) -> list[Term]:
-    return [term for term, coded in design.coded.items() if len(coded) == 1 and _has_many_dummies(coded[0])]
+    alone = {term: coded[0] for term, coded in design.coded.items() if len(coded) == 1}
+    return [term for term, coded in alone.items() if _are_dummies(coded) and len(coded.names) >= _FEWEST_DUMMIES]
 
 
-def _parts(regression: Regression) -> Parts:
-    design, rows, size = regression.design, regression.subset, len(regression.frame)
+def _parts(design: Design, size: int) -> Parts:
+    """`size` counts the rows of the frame."""
+    rows = design.rows
     in_place = rows is not None and (size - len(rows)) * _UNBROKEN_ROWS <= size and (np.diff(rows) > 0).all()
     source = replace(design, rows=None, size=size) if in_place else design
     factors = _factors(design)
@@ -56,8 +108,8 @@ def _parts(regression: Regression) -> Parts:
     return Parts(design.size, numbers, rows if in_place else None, dummies, places)
 
 
-def _has_many_dummies(coded: Coded) -> bool:
-    return coded.contrasts and coded.column.coding == "treatment" and len(coded.names) >= _FEWEST_DUMMIES
+def _are_dummies(coded: Coded) -> bool:
+    return coded.contrasts and coded.column.coding == "treatment"
 
 
 def _dummies(factors: list[Coded], rows: Indices | None) -> Any:

@@ -23,6 +23,8 @@ from regspec.model.cohorts import Cells, Cohorts
 from regspec.model.estimator import Estimator, Scale
 from regspec.model.outcome import Outcome
 from regspec.numerics.basis import Basis, factorise
+from regspec.numerics.clusters import clustered
+from regspec.numerics.covariance import Covariance
 from regspec.numerics.least_squares import least_squares
 from regspec.numerics.solution import Solution
 from regspec.numerics.spread import estimated_weights
@@ -249,6 +251,12 @@ class Regression:
         if compute not in self._learnt:
             self._learnt[compute] = compute(self)
         return cast(T, self._learnt[compute])
+
+    def cr2(self, name: Expr, column: Column) -> Covariance:
+        """By one grouping. It is kept, as the fit's errors and its checks all want it."""
+        if name not in self._learnt:
+            self._learnt[name] = clustered(self.solution, self.groups(column), "CR2", self.traits.linear)
+        return cast(Covariance, self._learnt[name])
 
     def factorised(self, weights: Floats | None) -> Basis:
         return factorise(self.matrix(), weights, self.terms.intercept, self.effects(weights))

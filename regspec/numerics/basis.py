@@ -1,6 +1,7 @@
 """The one QR factorisation from which a fit, its checks and its case measures all follow."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,6 +11,7 @@ from regspec.basics.arrays import Floats, Indices, Mask, blocks, group_sums, pie
 from regspec.basics.errors import FitError
 from regspec.basics.lazy import cached
 from regspec.basics.records import dataclass
+from regspec.numerics.levels import Levels
 from regspec.numerics.unstored import Parts, Unstored, Within
 from regspec.parallel import idle
 
@@ -46,7 +48,7 @@ class Basis:
     columns: Floats | Unstored | Within
     # One row for each column of the design; NaN for one that depends on earlier ones.
     back: Floats
-    # The triangular factor of the centred columns that are kept.
+    # A root of the cross-products of the centred columns that are kept. It is triangular in some order of those.
     r: Floats
     # For each column left out, the earlier columns that it is a combination of.
     aliased: dict[int, list[int]]
@@ -60,6 +62,12 @@ class Basis:
     swept: Floats | None = None
     # Under instruments, `q` spans the predicted columns. The columns' own coordinates are q + leak[0] @ leak[1].
     leak: tuple[Floats, Floats] | None = None
+    # Those of a factor that has many. They are the last columns of `q`, and `columns` are then only the rest.
+    levels: Levels | None = None
+
+    @cached
+    def beside_levels(self) -> "Basis":
+        return replace(self, levels=None) if self.levels else self
 
     @cached
     def q(self) -> Floats:
@@ -67,10 +75,22 @@ class Basis:
         return self.at(slice(None))
 
     def at(self, rows: Indices | slice) -> Floats:
+        if self.levels:
+            own, rest = self.levels.take(rows), self.beside_levels
+            q = np.zeros((len(own.codes), self.rank))
+            q[:, : rest.rank] = rest.at(rows)
+            q[np.arange(len(q)), rest.rank + own.codes] = own.values
+            return q
         return self.columns[rows] if isinstance(self.columns, np.ndarray) else self.columns.along(None, rows).T
 
     def along(self, loadings: Floats, rows: Indices | slice = slice(None)) -> Floats:
         """For each vector of coordinates, its value in each of these rows."""
+        if self.levels:
+            own, rest = self.levels.take(rows), self.beside_levels
+            values: Floats = loadings.take(rest.rank + own.codes, axis=-1)
+            values *= own.values
+            values += rest.along(loadings[..., : rest.rank], rows)
+            return values
         if isinstance(self.columns, np.ndarray):
             return loadings @ self.columns[rows].T
         if loadings.shape[:-1] == (1,):  # one vector has a quicker route
@@ -79,12 +99,17 @@ class Basis:
 
     def coordinates(self, values: Floats, rows: Indices | slice = slice(None)) -> Floats:
         """For each vector of values in these rows, its coordinates."""
+        if self.levels:
+            parts = self.beside_levels.coordinates(values, rows), self.levels.take(rows).coordinates(values)
+            return np.concatenate(parts, axis=-1)
         if isinstance(self.columns, np.ndarray):
             return values @ self.columns[rows]
         return self.columns.coordinates(values, rows)
 
     def by_group(self, values: Floats, groups: Indices) -> Floats:
         """The coordinates of each group's values."""
+        if self.levels:
+            return np.hstack([self.beside_levels.by_group(values, groups), self.levels.by_group(values, groups)])
         if isinstance(self.columns, np.ndarray) or self.rank > _FEW_COLUMNS:
             return group_sums(self.q, groups, values)
 
@@ -100,7 +125,7 @@ class Basis:
 
     @property
     def rank(self) -> int:
-        return int(self.columns.shape[1])
+        return int(self.columns.shape[1]) + (self.levels.count if self.levels else 0)
 
     @property
     def size(self) -> int:
@@ -124,6 +149,8 @@ class Basis:
     @cached
     def own_hat(self) -> Floats:
         """What the columns add to the leverage of any absorbed effects."""
+        if self.levels:
+            return self.beside_levels.own_hat + self.levels.values**2
         hat = np.empty(self.columns.shape[0])
 
         def fill(rows: slice) -> None:

@@ -10,8 +10,8 @@ from dataclasses import replace
 import numpy as np
 
 from regspec.basics.arrays import Floats, Indices, Mask, combined, members_of
-from regspec.basics.lazy import cached
 from regspec.basics.records import dataclass
+from regspec.numerics.residual_maker import ResidualMaker
 from regspec.numerics.solution import Solution
 from regspec.numerics.span import Span
 
@@ -19,66 +19,55 @@ from regspec.numerics.span import Span
 _SHARE = 0.01
 # The mean of absorbed effects has some part in any effect on a curved scale, so more of that is let pass.
 _LEVEL_SHARE = 0.2
+# The leverage of a pattern that is fitted exactly, less its rounding error.
+_WHOLE = 1 - 2e-9
 
 
 @dataclass(frozen=True)
 class BlindSpots:
     solution: Solution
-    # Unit vectors in the basis, and for each a row of the case or the cluster that alone informs it.
-    directions: Floats
+    # Each coefficient's part along some unit vectors, and for each a row of the case or cluster that alone informs it.
+    unseen: Floats
     rows: Indices
     # Parts that stand in for the unseen ones, if the solution has scores to spare. A NaN among those leaves a spot.
     filled: Floats
-    # Each cluster has effects of its own, so its residuals say nothing of the outcome's level.
+    # Clusters have absorbed effects of their own, so their residuals say too little of the outcome's level.
     level: bool = False
 
     @staticmethod
     def none(solution: Solution) -> "BlindSpots":
-        directions, parts = (np.zeros((0, matrix.shape[1])) for matrix in (solution.bread, solution.carry))
-        return BlindSpots(solution, directions, np.zeros(0, np.intp), parts)
+        unseen, parts = np.zeros((len(solution.bread), 0)), np.zeros((0, solution.carry.shape[1]))
+        return BlindSpots(solution, unseen, np.zeros(0, np.intp), parts)
 
     @staticmethod
     def of(solution: Solution, clusters: Span | None) -> "BlindSpots":
-        basis, spare = solution.basis, solution.spare_scores
-        spots = replace(BlindSpots.none(solution), level=bool(clusters and any(clusters.nested)))
-        if clusters is None:
-            rows = np.flatnonzero(basis.hat == 1)
-            if spare is None:
-                return replace(spots, directions=basis.at(rows), rows=rows)
-            rows, known = rows[np.isnan(spare[rows])], rows[~np.isnan(spare[rows])]
-            return replace(spots, directions=basis.at(rows), rows=rows, filled=basis.at(known) * spare[known, None])
-        if not (unseen := list(_unseen(clusters))):
-            return spots
+        if clusters:
+            return _among_clusters(solution, replace(clusters, oblique=False) if clusters.oblique else clusters)
+        basis, spare, spots = solution.basis, solution.spare_scores, BlindSpots.none(solution)
+        rows = np.flatnonzero(basis.hat == 1)
         if spare is not None:
-            filled = [patterns @ np.nan_to_num(spare[own]) @ patterns @ basis.q[own] for own, patterns in unseen]
-            spots = replace(spots, filled=np.array(filled))
-            unseen = [(own, _spanning(patterns[:, np.isnan(spare[own])]) @ patterns) for own, patterns in unseen]
-        rows = np.concatenate([members[:1].repeat(len(patterns)) for members, patterns in unseen])
-        return replace(spots, directions=np.vstack([patterns @ basis.q[own] for own, patterns in unseen]), rows=rows)
+            rows, known = rows[np.isnan(spare[rows])], rows[~np.isnan(spare[rows])]
+            spots = replace(spots, filled=basis.at(known) * spare[known, None])
+        return replace(spots, unseen=solution.bread @ basis.at(rows).T, rows=rows)
 
     def joined(self, other: "BlindSpots") -> "BlindSpots":
         """Its own rows come first."""
-        return replace(
-            self, directions=np.vstack([self.directions, other.directions]), rows=np.r_[self.rows, other.rows]
-        )
-
-    @cached
-    def _unseen_parts(self) -> Floats:
-        """Of each coefficient, along each direction."""
-        return self.solution.bread @ self.directions.T
+        return replace(self, unseen=np.hstack([self.unseen, other.unseen]), rows=np.r_[self.rows, other.rows])
 
     def rested_on(self, contrasts: Floats) -> Indices:
         """For each contrast, a row of the case or the cluster that it rests on most, or -1 if there is none."""
         if not len(self.rows):
             return np.full(len(contrasts), -1)
-        loadings = np.nan_to_num(combined(contrasts, self.solution.bread))
-        parts = np.nan_to_num(combined(contrasts, self._unseen_parts)) ** 2
-        return np.where(parts.sum(axis=1) > _SHARE * np.sum(loadings**2, axis=1), self.rows[parts.argmax(axis=1)], -1)
+        loadings, parts = combined(contrasts, self.solution.bread), combined(contrasts, self.unseen)
+        np.square(parts, out=parts)
+        # A dummy rests as much on the reference level as on its own, which comes later.
+        most = (parts > (1 - 1e-6) * parts.max(axis=1, keepdims=True))[:, ::-1].argmax(axis=1)
+        return np.where(parts.sum(axis=1) > _SHARE * np.vecdot(loadings, loadings), self.rows[::-1][most], -1)
 
     def vanishing(self, contrasts: Floats, se: Floats) -> Mask:
         """Whether each standard error is rounding noise, because the rows that inform it do not vary."""
-        own = np.linalg.norm(combined(contrasts, self.solution.root), axis=1)
-        noise: Mask = se <= 1e-6 * own
+        own = combined(contrasts, self.solution.root)
+        noise: Mask = se <= 1e-6 * np.sqrt(np.vecdot(own, own))
         return noise
 
     def on_level(self, contrasts: Floats) -> Mask:
@@ -92,6 +81,27 @@ class BlindSpots:
         return (self.rested_on(contrasts) >= 0) | self.vanishing(contrasts, se) | self.on_level(contrasts)
 
 
+def _among_clusters(solution: Solution, clusters: Span) -> BlindSpots:
+    basis, spare, spots = solution.basis, solution.spare_scores, BlindSpots.none(solution)
+    if basis.levels:
+        some = np.empty(basis.levels.count, np.intp)
+        some[basis.levels.codes] = np.arange(len(basis.levels.codes))
+        inside = np.flatnonzero(clusters.dropped)
+        spots = replace(spots, unseen=solution.bread[:, basis.beside_levels.rank + inside], rows=some[inside])
+    elif basis.effects:
+        weights = basis.effects.totals[0]
+        spots = replace(spots, level=any(clusters.nested) or weights @ clusters.dropped > _SHARE * weights.sum())
+    if not (unseen := list(_unseen(clusters))):
+        return spots
+    if spare is not None:
+        filled = [patterns @ np.nan_to_num(spare[own]) @ patterns @ basis.q[own] for own, patterns in unseen]
+        spots = replace(spots, filled=np.array(filled))
+        unseen = [(own, _spanning(patterns[:, np.isnan(spare[own])]) @ patterns) for own, patterns in unseen]
+    rows = np.concatenate([members[:1].repeat(len(patterns)) for members, patterns in unseen])
+    directions = np.vstack([patterns @ basis.at(own) for own, patterns in unseen])
+    return spots.joined(replace(spots, unseen=solution.bread @ directions.T, rows=rows))
+
+
 def _spanning(columns: Floats) -> Floats:
     """Orthonormal rows that span them."""
     sizes, axes = np.linalg.eigh(columns @ columns.T)
@@ -99,14 +109,18 @@ def _spanning(columns: Floats) -> Floats:
 
 
 def _unseen(clusters: Span) -> Iterator[tuple[Indices, Floats]]:
-    """The rows of each cluster that has any, and the orthonormal patterns in them that the model fits exactly."""
-    leverages = np.bincount(clusters.groups, clusters.basis.own_hat)
-    # Effects that the span leaves out spread a little of such a pattern over the other clusters.
-    whole = 1 - 2e-9 if clusters.exact else 0.9
-    for members in members_of(
-        clusters.groups, np.flatnonzero(leverages > (_SHARE if clusters.basis.effects else whole))
-    ):
-        block = clusters.at(members)
+    """The rows of each cluster that has any, and the orthonormal patterns in them that the model fits exactly.
+
+    Levels that lie within one cluster are not among them.
+    """
+    basis, maker = clusters.basis, ResidualMaker(clusters)
+    hat = basis.own_hat
+    if basis.levels:
+        hat = hat - basis.levels.values**2 * clusters.dropped[basis.levels.codes]
+    leverages = np.bincount(clusters.groups, hat)
+    for members in members_of(clusters.groups, np.flatnonzero(leverages > (_SHARE if basis.effects else _WHOLE))):
+        # Effects that the span leaves out spread a little of such a pattern over the other clusters.
+        block, whole = maker.u(members[None])[0], _WHOLE if clusters.exact else 0.9
         if np.sum(block**2) > whole:
             wide = len(block) <= block.shape[1]
             sizes, axes = np.linalg.eigh(block @ block.T if wide else block.T @ block)

@@ -97,9 +97,10 @@ class Cases:
         """For each coefficient, or for each of some rows of `carry`."""
         solution = self.solution
         loadings = solution.carry if loadings is None else loadings
-        directions = loadings / np.linalg.norm(loadings, axis=1, keepdims=True)
+        lengths = np.sqrt(np.vecdot(loadings, loadings))[:, None]
         if solution.own_parts is not None:
-            return np.asarray(directions @ solution.own_parts[self.rows].T)
-        shifts = solution.basis.along(directions, self.rows)
+            return np.asarray(loadings / lengths @ solution.own_parts[self.rows].T)
+        shifts = solution.basis.along(loadings, self.rows)
         shifts *= self._deleted_residual
+        shifts /= lengths
         return shifts

@@ -4,12 +4,15 @@ from dataclasses import field
 
 import numpy as np
 
-from regspec.basics.arrays import Floats, Indices, combined
+from regspec.basics.arrays import Floats, Indices, combined, constant_within
 from regspec.basics.records import dataclass
 from regspec.numerics.blind import BlindSpots
 from regspec.numerics.solution import Solution
 from regspec.numerics.span import Span
 from regspec.parallel import idle
+
+# Of the largest eigenvalue.
+_NOISE = 1e-15
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class Covariance:
 
 def square_root(matrix: Floats) -> Floats:
     sizes, directions = np.linalg.eigh(matrix)
-    root: Floats = directions * np.sqrt(np.where(sizes > 1e-15 * sizes[-1], sizes, 0))
+    root: Floats = directions * np.sqrt(np.where(sizes > _NOISE * sizes.max(initial=0), sizes, 0))
     return root
 
 
@@ -51,10 +54,24 @@ def narrowed(root: Floats) -> Floats:
     return np.where(np.isnan(root).any(axis=1, keepdims=True), np.nan, narrow)
 
 
-def sandwich(solution: Solution, meat: Floats, df: float | Floats, clusters: Span | None = None) -> Covariance:
+def sandwich(solution: Solution, meat: Floats, df: float | Floats) -> Covariance:
     """`meat` is a cross-product of the solution's parts."""
-    blind = BlindSpots.of(solution, clusters)
+    blind = BlindSpots.of(solution, None)
     return Covariance(solution.carry @ square_root(meat + blind.filled.T @ blind.filled), df, blind)
+
+
+def of_clusters(solution: Solution, parts: Floats, df: float, clusters: Span) -> Covariance:
+    """The sandwich whose meat is the cross-product of these parts, which is never made wider than its rank can be."""
+    blind, used = BlindSpots.of(solution, clusters), np.ones(parts.shape[1], bool)
+    if levels := solution.basis.levels:  # one that lies within a cluster has no part
+        used[-levels.count :] = ~constant_within(clusters.groups, levels.codes)
+    parts = np.vstack([parts[:, used], blind.filled[:, used]])
+    if len(parts) < parts.shape[1]:
+        sizes, directions = np.linalg.eigh(parts @ parts.T)
+        root = parts.T @ directions * (sizes > _NOISE * sizes[-1])
+    else:
+        root = square_root(parts.T @ parts)
+    return Covariance(solution.carry[:, used] @ root, df, blind)
 
 
 def heteroscedastic(solution: Solution, kind: str) -> Covariance:

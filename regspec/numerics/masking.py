@@ -4,6 +4,7 @@ import numpy as np
 from scipy import linalg, special
 
 from regspec.basics.arrays import Floats, Indices, Mask, largest
+from regspec.numerics.dummies import levels_refitted
 from regspec.numerics.reliance import Reliance
 from regspec.numerics.solution import Solution
 
@@ -46,27 +47,29 @@ def _stand_apart(rows: Indices, reliance: Reliance) -> bool:
 
 def _unpredicted(solution: Solution, far: Indices, alpha: float) -> tuple[Mask, Floats, Floats] | None:
     """Rows are put back until all that stay out are outliers by Bonferroni's test. None if fewer than two do."""
-    q, errors, out = solution.basis.at(far), solution.scores[far], np.ones(len(far), bool)
+    basis, out = solution.basis, np.ones(len(far), bool)
+    q, errors = basis.beside_levels.at(far), solution.scores[far]
     while True:
+        left, left_errors, hat = levels_refitted(basis, far, q, errors, out)
         aside = q if out.all() else q[out]
-        root, informed = _inverse_root(np.eye(q.shape[1]) - aside.T @ aside)
-        pulled = np.where(informed, errors[out] @ aside @ root, 0)
-        change, df = root @ pulled, solution.df_residual - out.sum()
-        squares = max(solution.deviance - errors[out] @ errors[out] - pulled @ pulled, 1e-16 * solution.deviance)
-        sizes = np.abs(errors + q @ change) / np.sqrt(squares / df)
+        root, informed = _inverse_root(np.eye(q.shape[1]) - aside.T @ (aside if left is q else left[out]))
+        pulled, df = np.where(informed, left_errors[out] @ aside @ root, 0), solution.df_residual - out.sum()
+        squares = max(solution.deviance - errors[out] @ left_errors[out] - pulled @ pulled, 1e-16 * solution.deviance)
+        unpredicted = left_errors + left @ (root @ pulled)
+        sizes = np.abs(unpredicted) / np.sqrt(squares / df)
         bar = -special.stdtrit(df, alpha / 2 / len(solution.scores))
         # Leverage can only shrink a size, so it is needed only where that is past the bar.
         still = out & (sizes > bar)
-        still[still] = _studentized(sizes[still], q[still] @ root) > bar
+        still[still] = _studentized(sizes[still], hat[still], left[still] @ root) > bar
         if still.sum() < 2:
             return None
         if (still == out).all():
-            return still, change, _studentized(sizes, q @ root)
+            return still, basis.coordinates(unpredicted[out], far[out]), _studentized(sizes, hat, left @ root)
         out = still
 
 
-def _studentized(sizes: Floats, whitened: Floats) -> Floats:
-    return np.asarray(sizes / np.sqrt(1 + np.einsum("ij,ij->i", whitened, whitened)))
+def _studentized(sizes: Floats, hat: Floats, whitened: Floats) -> Floats:
+    return np.asarray(sizes / np.sqrt(1 + hat + np.einsum("ij,ij->i", whitened, whitened)))
 
 
 def _inverse_root(gram: Floats) -> tuple[Floats, Mask]:

@@ -4,15 +4,16 @@ To first order an estimate is a weighted sum of the rows' scores. A fault in the
 lines up with those weights, and can be measured only so well as they are spread.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from regspec.basics.arrays import Floats, Indices, blocks, combined, group_sums
 from regspec.basics.lazy import cached
 from regspec.basics.records import dataclass
-from regspec.numerics import clusters, covariance
+from regspec.numerics import covariance
 from regspec.numerics.blind import BlindSpots
+from regspec.numerics.dummies import levels_refitted
 from regspec.numerics.serial import correlogram, persistence
 from regspec.numerics.solution import Solution
 
@@ -150,8 +151,7 @@ class ClusterReliance:
 
     rows: Reliance
     groups: Indices
-    # As `clusters.clustered` takes it.
-    weighted: bool
+    cr2: Callable[[], covariance.Covariance]
 
     @cached
     def _sums(self) -> Floats:
@@ -198,13 +198,16 @@ class ClusterReliance:
         large = len(self.groups) > MANY_ROWS and self.shares.max(initial=0) < 0.3
         if large or np.bincount(self.groups, solution.basis.own_hat).max() < LITTLE_LEVERAGE:
             return Yardstick(np.sqrt(np.sum(self.scores**2 / (1 - self.shares), axis=0)), self.effective_count(0) - 1)
-        cr2 = clusters.clustered(solution, self.groups, "CR2", self.weighted)
+        cr2 = self.cr2()
         return Yardstick(cr2.se(contrasts), cr2.df(contrasts))
 
     def change_without(self, group: int) -> Floats:
         """The estimates less those without one cluster."""
-        members, solution = self.groups == group, self.rows.solution
-        q = solution.basis.at(np.flatnonzero(members))
-        moved = np.linalg.pinv(np.eye(q.shape[1]) - q.T @ q, 1e-9, hermitian=True) @ (solution.scores[members] @ q)
+        rows, basis = np.flatnonzero(self.groups == group), self.rows.solution.basis
+        q, errors = basis.beside_levels.at(rows), self.rows.solution.scores[rows]
+        left, errors, _ = levels_refitted(basis, rows, q, errors, np.ones(len(rows), bool))
+        moved = np.linalg.pinv(np.eye(q.shape[1]) - q.T @ left, 1e-9, hermitian=True) @ (errors @ q)
+        if basis.levels:
+            moved = np.r_[moved, basis.levels.take(rows).coordinates(errors + left @ moved)]
         change: Floats = self.rows.loadings @ moved
         return change

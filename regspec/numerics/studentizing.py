@@ -37,10 +37,11 @@ class ClusterProducts:
 
     @staticmethod
     def of(span: Span, scores: Floats) -> "ClusterProducts":
-        grams, sums = np.empty((span.groups.max() + 1, span.width, span.width)), span.sums(scores)
-        for clusters, rows in alike_in_size(span.groups, span.width):
-            columns = span.at(rows)
-            grams[clusters] = columns.mT @ columns
+        columns = span.refitted
+        grams, sums = np.empty((span.groups.max() + 1, columns.width, columns.width)), columns.sums(scores)
+        for clusters, rows in alike_in_size(span.groups, columns.width):
+            block = columns.at(rows)
+            grams[clusters] = block.mT @ block
         return ClusterProducts(grams, sums)
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from regspec.basics.arrays import Floats, Indices, group_sums
 from regspec.basics.records import dataclass
 from regspec.numerics.clusters import cluster_scores
-from regspec.numerics.covariance import Covariance, sandwich
+from regspec.numerics.covariance import Covariance, of_clusters, sandwich
 from regspec.numerics.solution import Solution
 from regspec.numerics.span import Span
 
@@ -27,8 +27,10 @@ class Design:
     def covariance(self, solution: Solution) -> Covariance:
         clusters = self.clusters
         rows = self._spread(solution.parts() if clusters is None else cluster_scores(solution, clusters))
-        span = None if clusters is None else Span(solution.basis, clusters)
-        return _Adjusted(**vars(sandwich(solution, rows.T @ rows, float(np.sum(self._each(self.sampled) - 1)), span)))
+        df = float(np.sum(self._each(self.sampled) - 1))
+        if clusters is None:
+            return _Adjusted(**vars(sandwich(solution, rows.T @ rows, df)))
+        return _Adjusted(**vars(of_clusters(solution, rows, df, Span(solution.basis, clusters))))
 
     def _each(self, values: Floats) -> Floats:
         """Of each stratum."""

@@ -1,5 +1,6 @@
 """Two-stage least squares, equal to R's ivreg."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -38,11 +39,11 @@ class FirstStage:
         return self.basis.q[:, self.basis.rank - len(self.excluded) :]
 
 
-def two_stage(matrix: Floats, y: Floats, first: FirstStage) -> Solution:
+def two_stage(matrix: Floats, y: Floats, first: FirstStage, turned: Callable[[Basis], Basis]) -> Solution:
     """Overwrites `matrix`. Its predictor is from the predicted columns, and so is free of the error."""
     roots, unexplained = first.basis.root_weights, np.column_stack([fit.scores for fit in first.fits])
     matrix[:, first.columns] = np.column_stack([fit.fitted for fit in first.fits])
-    basis = factorise(matrix, None if roots is None else roots**2, first.basis.intercept, first.basis.effects)
+    basis = turned(factorise(matrix, None if roots is None else roots**2, first.basis.intercept, first.basis.effects))
     basis = replace(basis, leak=(unexplained, np.nan_to_num(basis.back[first.columns])))
     second = least_squares(basis, y)
     scores = second.scores - unexplained @ np.nan_to_num(second.estimates[first.columns])

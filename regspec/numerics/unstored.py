@@ -100,6 +100,9 @@ class Unstored:
     def shape(self) -> tuple[int, int]:
         return self.parts.size, self.turn.shape[1]
 
+    def without_constant(self) -> "Unstored":
+        return replace(self, turn=self.turn[:, 1:])
+
     def along(self, loadings: Floats | None, rows: Indices | slice) -> Floats:
         """loadings @ q[rows].T, or with no loadings q[rows].T."""
         turn, first = self.turn if loadings is None else self.turn @ loadings.T, self.parts.dense_width
@@ -143,6 +146,9 @@ class Within:
     @property
     def shape(self) -> tuple[int, int]:
         return self.plain.shape
+
+    def without_constant(self) -> "Within":
+        return replace(self, plain=self.plain.without_constant())
 
     def along(self, loadings: Floats | None, rows: Indices | slice) -> Floats:
         values, turn = self.plain.along(loadings, rows), self.plain.turn[1:]

@@ -23,7 +23,9 @@ def wald(
     """By the delta method. `root` is of the values' covariance, if some does not come through the coefficients."""
     se = covariance.se(jacobian)
     se = np.where(np.isnan(values + se), np.nan, se if root is None else np.linalg.norm(root, axis=1))
-    return intervals(values, se, covariance.df(jacobian), confidence, adjustment)
+    df, known = np.full(len(se), np.nan), ~np.isnan(se)
+    df[known] = covariance.df(jacobian[known])
+    return intervals(values, se, df, confidence, adjustment)
 
 
 def intervals(
@@ -63,11 +65,13 @@ def joint(values: Floats, jacobian: Floats, covariance: Covariance, root: Floats
     known = ~np.isnan(values)
     values, jacobian = values[known], jacobian[known]
     root = combined(jacobian, covariance.root) if root is None else root[known]
-    if not len(values) or not ((se := covariance.se(jacobian)) > 0).all():
+    if not 0 < len(values) <= root.shape[1] or not ((se := covariance.se(jacobian)) > 0).all():
+        return Test()
+    count, (df, factor) = len(values), covariance.df_joint(jacobian)
+    if not df > 0:
         return Test()
     solution, rank = shortest_solution(root / se[:, None], values / se, 1e-13)
-    count, (df, factor) = len(values), covariance.df_joint(jacobian)
-    if rank < count or not df > 0:
+    if rank < count:
         return Test()
     if np.isinf(df):
         return chi_squared(solution @ solution, count)

@@ -134,13 +134,12 @@ def lineup(subject: Subject) -> Chart:
     fit = subject.fit
     if fit.standard_fit is None or fit.regression.weight_type == "sampling":
         return Chart("", [])
-    random, q, real = fit.stream.generator(2**32 + 1), fit.solution.basis.q, fit.solution.scores
+    random, real = fit.stream.generator(2**32 + 1), fit.solution.scores
     place, shown = int(random.integers(20)), np.sort(random.permutation(fit.n)[:1000])
-    # Of the noise in the rows that are not shown, only its coordinates in the basis matter.
+    # In the rows that are shown, residuals of unit noise have the covariance I − q q'.
+    axes, sizes, _ = np.linalg.svd(fit.solution.basis.at(shown), full_matrices=False)
     noise = random.standard_normal((20, len(shown)))
-    unseen = np.linalg.eigh(np.eye(q.shape[1]) - q[shown].T @ q[shown])
-    rest = random.standard_normal((20, q.shape[1])) * np.sqrt(np.maximum(unseen.eigenvalues, 0)) @ unseen.eigenvectors.T
-    decoys = noise - (noise @ q[shown] + rest) @ q[shown].T
+    decoys = noise - noise @ axes * (1 - np.sqrt(np.maximum(1 - sizes**2, 0))) @ axes.T
     decoys[place] = real[shown]
     decoys /= np.linalg.norm(decoys, axis=1, keepdims=True)
     reach = float(np.abs(decoys).max())

@@ -96,7 +96,7 @@ def component_residual(subject: Subject) -> Chart:
             [term for term in sources if sources[term] == fit.sample.sources_of(name)],
             evaluate(name, fit.frame),
         )
-        component = np.sum([design.block(term) @ estimates[design.spans[term]] for term in terms], axis=0)
+        component = design.times(estimates, terms)
         component -= component.mean()
         rows = marks.along(column.values)
         lines: list[Layer] = (

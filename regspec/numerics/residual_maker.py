@@ -1,0 +1,184 @@
+"""Each cluster's block of (I − H)(I − H)', and its powers.
+
+That matrix is I + turned(u) @ u.T for a few columns u. So a power needs only a matrix as wide as those, however large
+the cluster.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from regspec.basics.arrays import Floats, Indices, alike_in_size, blocks, group_sums, totals
+from regspec.basics.lazy import cached
+from regspec.basics.records import dataclass
+from regspec.numerics.span import Span
+
+_CELLS = 1 << 20
+
+
+@dataclass(frozen=True)
+class Adjusted:
+    """A basis's columns, each cluster's times a power of its block."""
+
+    columns: Floats
+    # A sparse matrix for the levels that the basis keeps apart, unless they all drop out.
+    levels: Any
+    rank: int
+
+    def along(self, loadings: Floats) -> Floats:
+        rest, own = np.split(loadings, [self.columns.shape[1]], axis=1)
+        values: Floats = rest @ self.columns.T
+        if self.levels is not None:
+            used = np.flatnonzero(own.any(axis=0))
+            values += (self.levels[:, used] @ own[:, used].T).T
+        return values
+
+    def by_group(self, values: Floats, groups: Indices) -> Floats:
+        sums = group_sums(self.columns, groups, values)
+        if self.levels is None:
+            return np.pad(sums, ((0, 0), (0, self.rank - sums.shape[1])))
+        from scipy.sparse import csr_array
+
+        return np.hstack([sums, (csr_array((values, (groups, np.arange(len(values))))) @ self.levels).toarray()])
+
+
+@dataclass(frozen=True)
+class ResidualMaker:
+    """Where H is an orthogonal projection, u is the span, and turning it changes its sign."""
+
+    span: Span
+
+    @property
+    def width(self) -> int:
+        """Of the widest cluster's u."""
+        return self.span.columns.width + (int(self.span.crossing.widths.max()) if self.span.crossing else 0)
+
+    def u(self, rows: Indices) -> Floats:
+        """Given a line of rows for each cluster."""
+        columns, crossing = self.span.columns.at(rows), self.span.crossing
+        return np.concatenate([columns, crossing.at(rows, crossing.levels.values)], axis=2) if crossing else columns
+
+    def sums(self, values: Floats) -> list[Any]:
+        """Within each cluster, of u times a value of each row. Those of any levels are a second matrix, and sparse."""
+        crossing = self.span.crossing
+        return [self.span.columns.sums(values), *([crossing.sums(values * crossing.levels.values)] if crossing else [])]
+
+    def turned(self, u: Any) -> Any:
+        return -u
+
+    def weigh(self, columns: Floats) -> Floats:
+        """From the basis's columns, those that multiply the errors which CR2 takes to be alike."""
+        return columns
+
+    def adjusted(self, power: float) -> Adjusted:
+        """The power is of the pseudo-inverse."""
+        span, basis, crossing = self.span, self.span.basis, self.span.crossing
+        result, entries = self.weigh(np.array(basis.beside_levels.q, order="C")), []
+        if basis.effects and span.holds_largest:  # the constant is made of their levels
+            result[span.dropped[basis.effects.groups[0]], 0] = 0
+        own = self.weigh(basis.levels.values[:, None].copy())[:, 0] if basis.levels and crossing else None
+        for _, rows in alike_in_size(span.groups, self.width):
+            loadings = result[rows]
+            if crossing and own is not None:
+                loadings = np.concatenate([loadings, crossing.at(rows, own)], axis=2)
+            loadings += self._change(self.u(rows), loadings, power)
+            result[rows], of_levels = np.split(loadings, [result.shape[1]], axis=2)
+            if crossing and own is not None:
+                entries.append(crossing.entries(rows, of_levels))
+        levels = _sparse(entries, (len(result), basis.rank - result.shape[1])) if entries else None
+        return Adjusted(span.with_omitted(result, power), levels, basis.rank)
+
+    def _change(self, u: Floats, loadings: Floats, power: float) -> Floats:
+        span, u = np.linalg.qr(u) if u.shape[1] > u.shape[2] else (None, u)
+        block = self.turned(u) @ u.mT
+        if np.einsum("gij,gij->g", block, block).max() < 1e-6:  # three terms of the binomial series are then exact
+            square = block @ block
+            change = power * (block + (power - 1) / 2 * (square + (power - 2) / 3 * (square @ block)))
+        else:
+            sizes, directions = np.linalg.eigh(block)
+            regular = sizes + 1 > 1e-10
+            change = directions * (np.where(regular, sizes + 1, 1) ** power * regular - 1)[:, None] @ directions.mT
+        return np.asarray(change @ loadings if span is None else span @ (change @ (span.mT @ loadings)))
+
+
+@dataclass(frozen=True)
+class Oblique(ResidualMaker):
+    """For H = left @ right.T, where those are the span over `relative` and the span times it.
+
+    With t = left @ (right.T @ right) / 2 − right, the matrix is I + left @ t.T + t @ left.T. So u is left beside t, and
+    turning it swaps them.
+    """
+
+    # Each row's root weight, relative to their mean.
+    relative: Floats
+
+    @cached
+    def _halves(self) -> tuple[Floats, Floats]:
+        """Of right.T @ right: half of the columns' block, and all that the levels share with the columns."""
+        columns, crossing = self.span.columns, self.span.crossing
+        own, crossed = (
+            np.zeros((columns.width,) * 2),
+            np.zeros((crossing.levels.count if crossing else 0, columns.width)),
+        )
+        for rows in blocks(len(self.relative), columns.width, max(_CELLS, crossed.size)):
+            right = columns.at(np.arange(rows.start, rows.stop)) * self.relative[rows, None]
+            own += right.T @ right / 2
+            if crossing:
+                crossed += crossing.levels.take(rows).coordinates(right.T * self.relative[rows]).T
+        return own, crossed
+
+    @cached
+    def _of_levels(self) -> tuple[Floats, Floats]:
+        """Each row's value in its level's column of left, and of t."""
+        assert self.span.crossing
+        codes, values = self.span.crossing.levels.codes, self.span.crossing.levels.values
+        left, right = values / self.relative, values * self.relative
+        return left, left * totals(right**2, codes)[codes] / 2 - right
+
+    @property
+    def width(self) -> int:
+        return 2 * super().width
+
+    def u(self, rows: Indices) -> Floats:
+        columns, relative, crossing = self.span.columns.at(rows), self.relative[rows, None], self.span.crossing
+        left = columns / relative
+        t = left @ self._halves[0] - columns * relative
+        if not crossing:
+            return np.concatenate([left, t], axis=2)
+        t += self._of_levels[0][rows, None] * self._halves[1][crossing.levels.codes[rows]]
+        own_left, own_t = (crossing.at(rows, values) for values in self._of_levels)
+        return np.concatenate([left, own_left, t, own_t], axis=2)
+
+    def sums(self, values: Floats) -> list[Any]:
+        left, crossing = self.span.columns.sums(values / self.relative), self.span.crossing
+        t = left @ self._halves[0] - self.span.columns.sums(values * self.relative)
+        if not crossing:
+            return [np.hstack([left, t])]
+        from scipy.sparse import hstack
+
+        own = [crossing.sums(values * one) for one in self._of_levels]
+        return [np.hstack([left, t + own[0] @ self._halves[1]]), hstack(own, format="csr")]
+
+    def turned(self, u: Any) -> Any:
+        swapped = np.roll(np.arange(u.shape[-1]), u.shape[-1] // 2)
+        return u[..., swapped]
+
+    def weigh(self, columns: Floats) -> Floats:
+        columns *= self.relative[:, None]
+        return columns
+
+
+def maker_for(span: Span) -> ResidualMaker:
+    basis = span.basis
+    if span.oblique and basis.root_weights is not None:
+        return Oblique(span, basis.root_weights / basis.root_weights.mean())
+    # An additive model's columns are shrunk by its penalty.
+    orthonormal = basis.effects or abs(basis.own_hat.sum() - basis.rank) < 1e-8
+    return ResidualMaker(span) if orthonormal else Oblique(span, np.ones(len(span.groups)))
+
+
+def _sparse(entries: list[tuple[Floats, Indices, Indices]], shape: tuple[int, int]) -> Any:
+    from scipy.sparse import csc_array
+
+    values, rows, columns = (np.concatenate(part) for part in zip(*entries, strict=True))
+    return csc_array((values, (rows, columns)), shape)
