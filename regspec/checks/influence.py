@@ -76,9 +76,9 @@ def _measures(fit: Fitted, bars: dict[str, float]) -> _Measures:
         for name, size in sizes.items():
             beyond = np.flatnonzero(size > bars[name])
             counts[name] += len(beyond)
-            if len(beyond) > _MOST_LISTED:
-                beyond = beyond[size[beyond] >= np.partition(size[beyond], -_MOST_LISTED)[-_MOST_LISTED]]
-            past[name].append((beyond + rows.start, size[beyond]))
+            rough = size[beyond].astype(np.float32)  # so that rounding noise breaks no ties
+            most = largest(rough, min(len(beyond), _MOST_LISTED))
+            past[name].append((beyond[most] + rows.start, rough[most]))
     whole = {name: [np.concatenate(part) for part in zip(*parts, strict=True)] for name, parts in past.items()}
     farthest = {name: rows[largest(size, min(len(rows), _MOST_LISTED))] for name, (rows, size) in whole.items()}
     return _Measures(rstudent, shift, counts, farthest)

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import linalg
 
 from regspec.basics.arrays import Floats
 from regspec.estimators.outcomes.family import OutcomeFamily
@@ -11,6 +10,7 @@ from regspec.fits.nested_random import against_random
 from regspec.inference.plan import Method, Plan, Setting
 from regspec.inference.sandwiches import method_of
 from regspec.inference.wald import ModelBased
+from regspec.model.large import lean_basis
 from regspec.model.regression import Regression
 from regspec.numerics.added import chi_squared, f_test
 from regspec.options.models import Model
@@ -87,12 +87,19 @@ def _added(small: Regression, large: Regression, by_wald: bool) -> Floats | None
         # Absorbed effects have no covariance, so only their sum of squares can be tested.
         contains = fewer < more and set(small.terms.terms) <= set(large.terms.terms)
         return np.zeros(0) if contains and not by_wald else None
-    inner, outer = (one.solution.basis if one.traits.linear else one.factorised(None) for one in (small, large))
-    overlap = outer.q.T @ inner.q
-    same_others = len(small.names) - len(inner.back) == len(large.names) - len(outer.back)
-    if np.sum(overlap**2) < inner.rank - 1e-8 or not same_others:
+    inner, outer = (one.solution.basis if one.traits.linear else lean_basis(one, None) for one in (small, large))
+    if len(small.names) - len(inner.back) != len(large.names) - len(outer.back):
         return None
-    contrasts = np.zeros((outer.rank - inner.rank, len(large.names)))
-    beyond = np.linalg.svd(overlap)[0][:, inner.rank :]
-    contrasts[:, np.flatnonzero(outer.kept)] = linalg.solve_triangular(outer.back[outer.kept], beyond, trans="T").T
+    # Random directions stand for all, and spare the product of two whole bases.
+    random = np.random.default_rng(0)
+    probe = inner.along(random.normal(size=inner.rank))
+    if np.sum((probe - outer.along(outer.coordinates(probe))) ** 2) > 1e-10:
+        return None
+    beyond = random.normal(size=(outer.rank - inner.rank, outer.rank))
+    for _ in range(2):  # the second pass recovers digits lost in the first
+        beyond -= outer.coordinates(inner.along(inner.coordinates(outer.along(beyond))))
+        beyond = np.linalg.qr(beyond.T).Q.T
+    contrasts, back = np.zeros((len(beyond), len(large.names))), outer.back[outer.kept]
+    sizes = np.linalg.norm(back, axis=1)
+    contrasts[:, np.flatnonzero(outer.kept)] = np.linalg.solve(back.T / sizes, beyond.T).T / sizes
     return contrasts

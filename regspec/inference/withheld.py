@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
@@ -44,6 +45,7 @@ def why_withheld(
         which = group_at(regression.frame, clusters[1], position[0]) if clusters else regression.frame.ids(position)[0]
         rests = f"{listed(labels)} {'rests' if len(labels) == 1 else 'rest'} on {unit} ({which})"
         yield f"{rests}, which cannot show its own variance, so there is no interval."
-    if rest := [one for row, labels in resting.items() for one in labels if one not in told.get(row, ())]:
+    named = {*(constant or ()), *(label for labels in told.values() for label in labels)}
+    if rest := [label for label in compress(quantity.labels, withheld) if label not in named]:
         subject = "it" if len(rest) == 1 else "each"
         yield f"There is no interval for {listed(rest, most=4)}, as {subject} rests on {unit}."

@@ -86,7 +86,7 @@ def _unstored(
 
 
 def _is_large_and_plain(design: Design, absorbs: bool) -> bool:
-    plain = design.terms.intercept and not (design.omitted or (absorbs and _factors(design)))
+    plain = design.terms.intercept and bool(design.coded) and not (design.omitted or (absorbs and _factors(design)))
     return plain and design.size * len(design.names) >= FEWEST_CELLS
 
 

@@ -60,7 +60,8 @@ def _added(basis: Basis, scores: Floats, own: Floats, columns: Columns) -> Added
     gram, with_residual, coordinates = np.zeros((width, width)), np.zeros(width), np.zeros((basis.rank, width))
     effects = basis.effects
     sums, leaked = effects.no_sums(width) if effects else np.zeros(0), np.zeros((basis.rank, width))
-    within = basis.columns if isinstance(basis.columns, Within) else None  # its effects' part follows from the sums
+    # What the effects take from its columns follows from the sums.
+    within = basis.columns if effects and isinstance(basis.columns, Within) else None
     for rows in effects.blocks() if effects else blocks(len(scores), min(width + basis.rank, 128)):
         block = basis.as_fitted(columns, rows)
         if effects:

@@ -75,7 +75,7 @@ def _studentized(sizes: Floats, hat: Floats, whitened: Floats) -> Floats:
 def _inverse_root(gram: Floats) -> tuple[Floats, Mask]:
     """And which of its columns the rows inform. Cholesky's root is ten times as quick, where they inform them all."""
     factor, failed = linalg.lapack.dpotrf(gram)
-    if not failed and np.sum((root := linalg.lapack.dtrtri(factor)[0]) ** 2) < 1e9:
+    if len(gram) and not failed and np.sum((root := linalg.lapack.dtrtri(factor)[0]) ** 2) < 1e9:
         return root, np.ones(len(gram), bool)
     sizes, directions = np.linalg.eigh(gram)
     # A row that alone informs some direction gets a huge leverage, and so is put back.
