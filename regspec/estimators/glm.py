@@ -161,7 +161,7 @@ class GlmEstimator(Estimator):
         times.require_events(regression)
 
     def likelihood(self, regression: Regression) -> Likelihood:
-        basis, y = regression.factorised(None), regression.y
+        basis, y = lean_basis(regression, None), regression.y
         self.validate(regression)
         weights, sampled = (
             np.ones(len(y)) if regression.w is None else regression.w,

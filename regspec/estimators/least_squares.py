@@ -10,6 +10,7 @@ from regspec.model.large import lean_basis
 from regspec.model.r_call import EVERY_SANDWICH, RCall, RWriter
 from regspec.model.regression import Regression, Revise
 from regspec.numerics import batch
+from regspec.numerics.basis import Basis
 from regspec.numerics.least_squares import least_squares
 from regspec.numerics.solution import Solution
 from regspec.numerics.spread import estimated_weights
@@ -57,18 +58,18 @@ class LeastSquares(Estimator):
             return None
         if regression.spread is None:
             solution = regression.solution
-            return partial(_refit, solution.basis.q, solution.scores, solution.basis.back, solution.estimates)
+            return partial(_refit, solution.basis, solution.scores, solution.estimates)
         first = regression.unweighted().solution
         return partial(_refit_weighted, first, regression.spread.basis(regression, first))
 
 
-def _refit(q: Floats, scores: Floats, back: Floats, estimates: Floats, counts: batch.Weights) -> Floats:
+def _refit(basis: Basis, scores: Floats, estimates: Floats, counts: batch.Weights) -> Floats:
     """Fitting the residuals, and not the outcome, keeps the digits of a small change in a large estimate."""
-    return estimates + batch.refit(q, scores, counts, back)[1]
+    return estimates + batch.refit_in(basis, scores, counts)[1]
 
 
 def _refit_weighted(first: Solution, on: Floats | None, counts: batch.Weights) -> Floats:
     basis = first.basis
-    moved = batch.refit(basis.q, first.scores, counts)[0] @ basis.q.T
+    moved = basis.along(batch.refit_in(basis, first.scores, counts)[0])
     weights = estimated_weights(first.scores - moved, first.predictor + basis.unweigh(moved), on, counts)
-    return _refit(basis.q, first.scores, basis.back, first.estimates, weights * counts)
+    return _refit(basis, first.scores, first.estimates, weights * counts)

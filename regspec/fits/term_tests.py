@@ -14,9 +14,9 @@ from regspec.fits.analysis import Fit
 from regspec.language.formula import Term, label
 from regspec.model.regression import Regression
 from regspec.numerics.solution import Solution
-from regspec.numerics.wald import shortest_solution
+from regspec.numerics.wald import explained
 from regspec.parallel import idle
-from regspec.quantities.coefficients import Contrasts
+from regspec.quantities.coefficients import Coefficients, Contrasts
 from regspec.results import NAN, QuantityResult, TermTest, Test
 
 
@@ -40,18 +40,14 @@ def of_terms(fit: Fit, coefficients: dict[str, QuantityResult], type_three: bool
         averaged = _averaged(term, around, regression) if averaging else None
         if averaged is not None:
             test = fit.inference.joint(Contrasts(averaged))
-        elif len(own) > 1 or above or len(design.spans[term]) > 1:
+        elif above:
             test = fit.inference.joint(Contrasts(_apart(own, above, root())))
+        elif len(own) > 1 or len(design.spans[term]) > 1:
+            test = fit.inference.joint(Coefficients.of(regression, own))
         else:
             test = _squared(coefficients[regression.names[own[0]]])
-        if above:
-            sums = [
-                _explained(_apart(own, above, one.solution.basis.back) if averaged is None else averaged, one.solution)
-                for one in copies
-            ]
-        else:
-            sums = [_explained_by(own, one.solution) for one in copies]
-        shares = [np.divide(part, part + one.solution.deviance) for part, one in zip(sums, copies, strict=True)]
+        tested = (_apart(own, above, one.solution.basis.back) if averaged is None else averaged for one in copies)
+        shares = [_partial_eta_squared(contrasts, one.solution) for contrasts, one in zip(tested, copies, strict=True)]
         tests[label(term)] = TermTest(**vars(test), partial_eta_squared=float(np.mean(shares)) if shares else NAN)
     return tests
 
@@ -108,23 +104,10 @@ def _squared(row: QuantityResult) -> Test:
     return Test(row.statistic**2, 1, row.df if math.isfinite(row.df) else NAN, row.p) if row.se > 0 else Test()
 
 
-def _explained(contrasts: Floats, solution: Solution) -> float:
-    """The sum of squares that would be lost if these were zero, whatever the fit's errors are."""
-    used = contrasts.any(axis=0)
-    contrasts = contrasts[:, used]
-    loadings, values = contrasts @ solution.basis.back[used], contrasts @ solution.estimates[used]
-    sizes = np.linalg.norm(loadings, axis=1)
-    return float(np.sum(shortest_solution(loadings / sizes[:, None], values / sizes)[0] ** 2))
-
-
-def _explained_by(columns: list[int], solution: Solution) -> float:
-    """The same for some coefficients. For most of them, it is quicker to see how little the others make up for."""
-    basis = solution.basis
-    if 2 * len(columns) <= basis.rank:
-        return _explained(_apart(columns, [], basis.back), solution)
-    own = np.isin(np.flatnonzero(basis.kept), columns)
-    fitted, others = basis.r @ (solution.estimates[basis.kept] * own), np.linalg.qr(basis.r[:, ~own]).Q
-    return float(np.sum((fitted - others @ (fitted @ others)) ** 2))
+def _partial_eta_squared(contrasts: Floats, solution: Solution) -> float:
+    """From sums of squares, whatever the fit's errors are."""
+    squares = explained(contrasts, solution)
+    return float(np.divide(squares, squares + solution.deviance))
 
 
 def standardised(regression: Regression, coefficients: dict[str, QuantityResult]) -> dict[str, QuantityResult]:

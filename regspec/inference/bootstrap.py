@@ -155,17 +155,16 @@ class BootstrapInference(Inference):
         draws[:, known] -= np.nanmean(draws[:, known], axis=0)
         return np.asarray(np.nan_to_num(draws).T / np.sqrt(len(draws) - 1))
 
-    def _loadings(self, quantity: Quantity) -> Floats:
-        return combined(linearised(quantity, self.plan.regression)[1], self.plan.regression.solution.bread)
-
     def of(self, quantity: Quantity) -> Inferred:
         (values, jacobian), kind = linearised(quantity, self.plan.regression), self.method.options.interval
         draws = self.draws_of(quantity)
         se = np.array([_spread(column) for column in draws.T])
         withheld, lost = self._blind.withheld(jacobian, se), _lost(quantity.labels, draws, values)
         accelerations = self._accelerations(quantity) if kind == "bca" else values * np.nan
-        if kind == "studentized":
-            draws = values + (draws - values) * self._rescaling(quantity)
+        if kind == "studentized" and not withheld.all():
+            rescaling = np.ones(draws.shape)
+            rescaling[:, ~withheld] = self._rescaling(jacobian[~withheld])
+            draws = values + (draws - values) * rescaling
         rows, extreme, coarse, adjustment = {}, [], [], quantity.adjustment
         confidence = adjustment.confidence(self.setting.confidence, math.inf)
         for index, label in enumerate(quantity.labels):
@@ -194,14 +193,16 @@ class BootstrapInference(Inference):
             lost.append(f"There is no standard error for {listed(bare)}, as some resamples give an infinite estimate.")
         return Inferred(rows, (*why, *lost, *self._notes(extreme, coarse, endless)))
 
-    def _rescaling(self, quantity: Quantity) -> Floats:
+    def _rescaling(self, jacobian: Floats) -> Floats:
         """The estimate's standard error over each resample's."""
         final, start = self.plan.regression, self.plan.start
         solution, kept = final.solution, np.arange(len(final.rows))
         if start and isinstance(self.job, CaseDraws):
             kept = np.searchsorted(self.method.complete(start, "").rows, final.rows)
         to_draw = self.method.to_draw(final, solution.scores)
-        job = ResampleErrors.of(self.job, solution, self.method.span(final), to_draw, kept, self._loadings(quantity))
+        job = ResampleErrors.of(
+            self.job, solution, self.method.span(final), to_draw, kept, combined(jacobian, solution.bread)
+        )
         return job.undisturbed() / np.vstack(self.setting.work.here().map(self.setting.stream.name, job, self.blocks))
 
     def _notes(self, extreme: list[str], coarse: list[str], endless: list[str]) -> Iterator[str]:

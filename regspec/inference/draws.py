@@ -148,7 +148,7 @@ class ResidualDraws:
     def _estimates(self, errors: Floats) -> Floats:
         regression, solution = self.regression, self.regression.solution
         if self.procedure is None:
-            return solution.estimates + errors @ solution.basis.q @ solution.basis.back.T
+            return solution.estimates + solution.basis.coordinates(errors) @ solution.basis.back.T
         found = []
         for row in errors:
             values = regression.outcome.column.values.copy()

@@ -36,7 +36,9 @@ class ResampleErrors:
         refits = job.refits if isinstance(job, CaseDraws) else None
         products = refits.products if isinstance(refits, ClusterRefits) else products_of(solution, span)
         units, ones = np.unique(job.units.clusters[kept]), np.ones(len(products.sums))
-        return ResampleErrors(job, ClusterErrors(products, loadings), ones[None], ones, units)
+        return ResampleErrors(
+            job, ClusterErrors(products, loadings[:, : products.sums.shape[1]]), ones[None], ones, units
+        )
 
     def undisturbed(self) -> Floats:
         return self.errors(self.own, np.ones(self.own.shape)).ravel()

@@ -12,9 +12,11 @@ from regspec.inference.plan import Inference, Inferred, Method, Plan, Setting
 from regspec.inference.withheld import why_withheld
 from regspec.model.regression import Regression
 from regspec.numerics import wald
+from regspec.numerics.added import f_test
 from regspec.numerics.covariance import Covariance, narrowed
 from regspec.numerics.satterthwaite import Satterthwaite
 from regspec.quantities import Linear, Quantity
+from regspec.quantities.coefficients import Coefficients
 from regspec.results import Test, Uncertainty
 
 
@@ -55,7 +57,11 @@ class WaldInference(Inference):
         return Inferred(rows, notes)
 
     def joint(self, quantity: Quantity) -> Test:
-        linear = quantity.linear(self.regression)
+        linear, solution = quantity.linear(self.regression), self.regression.solution
+        classical = isinstance(self.method, ModelBased) and self.regression.traits.linear and not solution.exact
+        if classical and solution.basis.levels and isinstance(quantity, Coefficients):
+            tested = linear.jacobian[~np.isnan(linear.values)]
+            return f_test(wald.explained(tested, solution), len(tested), solution.deviance, solution.df_residual)
         return wald.joint(linear.values, linear.jacobian, self.covariance, self.root_of(quantity))
 
     def root(self) -> Floats:

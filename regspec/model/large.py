@@ -10,7 +10,7 @@ from regspec.data.design import MANY_LEVELS, Coded, Design
 from regspec.language.formula import Term
 from regspec.model.regression import Regression
 from regspec.numerics.basis import Basis, factorise, factorise_unstored
-from regspec.numerics.dummies import turned_to, with_dummies
+from regspec.numerics.dummies import turned_to, with_dummies, with_redundant
 from regspec.numerics.levels import Levels
 from regspec.numerics.unstored import Parts
 from regspec.options.traits import LEAST_SQUARES
@@ -63,7 +63,7 @@ def _codes(term: Term, regression: Regression) -> Indices:
 
 
 def _by_absorbing(term: Term, regression: Regression, weights: Floats | None) -> Basis | None:
-    """None if the factor's dummies are not the usual ones, or if a column is redundant, as then order matters."""
+    """None if the factor's dummies are not the usual ones, or if it all but determines another column."""
     from regspec.numerics.effects import Effects
 
     design = regression.design
@@ -73,7 +73,13 @@ def _by_absorbing(term: Term, regression: Regression, weights: Floats | None) ->
         return None
     effects = Effects.of([_codes(term, regression)], None if weights is None else np.sqrt(weights))
     absorbed = _unstored(rest, regression, weights, effects) or factorise(rest.matrix(), weights, True, effects)
-    return None if absorbed.aliased else with_dummies(absorbed, design.spans[term])
+    own, lost = design.spans[term], list(absorbed.aliased)
+    if not lost:
+        return with_dummies(absorbed, own)
+    matrix, places = rest.matrix(), np.delete(np.arange(len(design.names)), own)[lost]
+    start, shares = own.start - int(np.sum(places < own.start)), effects.totals[0][1:] / effects.totals[0].sum()
+    means = np.insert(np.r_[0, np.average(matrix[:, 1:], 0, weights)], own.start, shares)
+    return with_redundant(with_dummies(absorbed, range(start, start + len(own))), matrix[:, lost], places, means)
 
 
 def _unstored(

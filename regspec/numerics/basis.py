@@ -222,9 +222,9 @@ def factorise(
     require_scale(np.abs(r).max(axis=0, initial=0))
     lengths = np.hypot(np.linalg.norm(r, axis=0) if spreads is None else spreads, means * np.sqrt(total))
     if spreads is None:
-        r, kept, aliased = _drop_dependent(r, lengths, means)
+        r, kept, aliased = drop_dependent(r, lengths, means)
     else:
-        r, kept, aliased = _drop_dependent(r, lengths + spreads * _LEFT_BY_EFFECTS / ROUNDING, 0 * means)
+        r, kept, aliased = drop_dependent(r, lengths + spreads * _LEFT_BY_EFFECTS / ROUNDING, 0 * means)
     if not kept:
         raise FitError("the model has no term that can be estimated")
     q = matrix[:, kept] if aliased else matrix
@@ -268,7 +268,7 @@ def factorise_unstored(parts: Parts, weights: Floats | None, effects: "Effects |
             return None
     r = np.linalg.cholesky(centred[np.ix_(order, order)]).T
     lengths = np.hypot(spreads[order], means * np.sqrt(gram[0, 0]))
-    if _drop_dependent(r, lengths, means)[2]:
+    if drop_dependent(r, lengths, means)[2]:
         return None
     back = linalg.solve_triangular(r, np.eye(len(r)), check_finite=False)
     turn = back[parts.places]
@@ -316,7 +316,7 @@ def _triangle(matrix: Floats) -> Floats:
     return r
 
 
-def _drop_dependent(r: Floats, lengths: Floats, means: Floats) -> tuple[Floats, list[int], dict[int, list[int]]]:
+def drop_dependent(r: Floats, lengths: Floats, means: Floats) -> tuple[Floats, list[int], dict[int, list[int]]]:
     """In order, as R does, leave out each column that earlier ones explain to within their rounding error."""
     kept: list[int] = []
     aliased: dict[int, list[int]] = {}

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from regspec.basics.arrays import Floats, blocks
+from regspec.basics.arrays import Floats, blocks, group_sums
+from regspec.numerics.basis import Basis
 
 Weights = NDArray[np.uint8] | Floats
 _SINGULAR = 1e-10
@@ -63,3 +64,26 @@ def refit(q: Floats, y: Floats, weights: Weights, back: Floats | None = None) ->
         both = grams(q, weights, y)
         return solve(both[:, :-1, :-1], both[:, :-1, -1], back)
     return solve(grams(q, weights), (weights * y) @ q, back)
+
+
+def refit_in(basis: Basis, y: Floats, weights: Weights) -> tuple[Floats, Floats]:
+    """`refit`, with any levels that the basis keeps apart swept out of each fit."""
+    if not (levels := basis.levels):
+        return refit(basis.q, y, weights, basis.back)
+    q = basis.beside_levels.q
+    rest, own = np.split(basis.back, [q.shape[1]], axis=1)
+    lengths = np.linalg.norm(basis.back, axis=1)
+    coordinates, estimates = np.empty((len(weights), basis.rank)), np.empty((len(weights), len(own)))
+    for fit, (outcome, weight) in enumerate(zip(np.broadcast_to(y, weights.shape), weights, strict=True)):
+        columns, sizes = np.column_stack([q, outcome]), levels.coordinates(weight * levels.values)
+        empty = sizes < _SINGULAR * sizes.mean()
+        means = group_sums(columns, levels.codes, weight * levels.values) / np.where(empty, np.inf, sizes)[:, None]
+        columns -= levels.values[:, None] * means[levels.codes]
+        gram, moved = (columns.T * weight) @ columns, own @ means
+        # The outcome's place goes to a typical level, beside which a column's collapse can be seen.
+        right, gram[-1], gram[:, -1], gram[-1, -1] = np.r_[gram[-1, :-1], 0], 0, 0, sizes.mean()
+        (found,), (through,) = solve(gram[None], right[None], np.column_stack([rest - moved[:, :-1], lengths]))
+        coordinates[fit] = np.r_[found[:-1], means[:, -1] - means[:, :-1] @ found[:-1]]
+        lost = np.linalg.norm(own[:, empty], axis=1) > 1e-6 * lengths
+        estimates[fit] = np.where(lost, np.nan, through + moved[:, -1])
+    return coordinates, estimates

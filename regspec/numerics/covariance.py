@@ -3,6 +3,7 @@
 from dataclasses import field
 
 import numpy as np
+from scipy import linalg
 
 from regspec.basics.arrays import Floats, Indices, combined, constant_within
 from regspec.basics.records import dataclass
@@ -43,6 +44,10 @@ class Covariance:
 
 
 def square_root(matrix: Floats) -> Floats:
+    if len(matrix) > 200 and (lengths := np.sqrt(np.diag(matrix))).all():  # Cholesky's is ten times as quick
+        lower, failed = linalg.lapack.dpotrf(matrix / np.outer(lengths, lengths), lower=True)
+        if not failed and linalg.lapack.dtrcon(lower, uplo="L")[0] > 1e-6:
+            return np.asarray(lengths[:, None] * lower)
     sizes, directions = np.linalg.eigh(matrix)
     root: Floats = directions * np.sqrt(np.where(sizes > _NOISE * sizes.max(initial=0), sizes, 0))
     return root

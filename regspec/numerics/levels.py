@@ -102,12 +102,15 @@ class Crossing:
         places = self._places[rows]
         return np.where(places[..., None] == np.arange(places.max() + 1), values[rows, None], 0)
 
-    def entries(self, rows: Indices, columns: Floats) -> tuple[Floats, Indices, Indices]:
-        """Columns like those of `at` as the entries of a sparse matrix: each one's value, row and level."""
-        groups = self.groups[rows[:, 0]]
-        inside = np.arange(columns.shape[2]) < self.widths[groups, None, None]
-        line, row, place = np.nonzero(np.broadcast_to(inside, columns.shape))
-        return columns[line, row, place], rows[line, row], self._cells.indices[self._cells.indptr[groups[line]] + place]
+    def blank(self) -> Any:
+        """A sparse matrix of rows by levels, in which each row has a place for each of its cluster's levels."""
+        return self.sums(np.ones(len(self.groups)))[self.groups]
+
+    def fill(self, matrix: Any, rows: Indices, columns: Floats) -> None:
+        """Puts columns like those of `at` into such a matrix."""
+        places = matrix.indptr[rows, None] + np.arange(columns.shape[2])
+        inside = places < matrix.indptr[rows + 1, None]
+        matrix.data[places[inside]] = columns[inside]
 
     def sums(self, values: Floats) -> Any:
         """Within each cell, as a sparse matrix of clusters by levels."""

@@ -92,9 +92,8 @@ class Likelihood:
 
     def _step(self, eta: Floats, weights: Floats, residuals: Floats) -> tuple[Floats, Floats]:
         """The change in each linear predictor, and the coefficients that it leads to."""
-        q = self.basis.q
-        coordinates, estimates = batch.refit(q, eta - self.offset + residuals, weights, self.basis.back)
-        return coordinates @ q.T + self.offset - eta, estimates
+        coordinates, estimates = batch.refit_in(self.basis, eta - self.offset + residuals, weights)
+        return self.basis.along(coordinates) + self.offset - eta, estimates
 
     def _unit(self, eta: Floats) -> Floats:
         """What counts as a large change in each linear predictor."""

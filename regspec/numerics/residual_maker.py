@@ -73,20 +73,20 @@ class ResidualMaker:
     def adjusted(self, power: float) -> Adjusted:
         """The power is of the pseudo-inverse."""
         span, basis, crossing = self.span, self.span.basis, self.span.crossing
-        result, entries = self.weigh(np.array(basis.beside_levels.q, order="C")), []
+        result = self.weigh(np.array(basis.beside_levels.q, order="C"))
         if basis.effects and span.holds_largest:  # the constant is made of their levels
             result[span.dropped[basis.effects.groups[0]], 0] = 0
-        own = self.weigh(basis.levels.values[:, None].copy())[:, 0] if basis.levels and crossing else None
+        if not (basis.levels and crossing):
+            for _, rows in alike_in_size(span.groups, self.width):
+                result[rows] += self._change(self.u(rows), result[rows], power)
+            return Adjusted(span.with_omitted(result, power), None, basis.rank)
+        levels, own = crossing.blank(), self.weigh(basis.levels.values[:, None].copy())[:, 0]
         for _, rows in alike_in_size(span.groups, self.width):
-            loadings = result[rows]
-            if crossing and own is not None:
-                loadings = np.concatenate([loadings, crossing.at(rows, own)], axis=2)
+            loadings = np.concatenate([result[rows], crossing.at(rows, own)], axis=2)
             loadings += self._change(self.u(rows), loadings, power)
-            result[rows], of_levels = np.split(loadings, [result.shape[1]], axis=2)
-            if crossing and own is not None:
-                entries.append(crossing.entries(rows, of_levels))
-        levels = _sparse(entries, (len(result), basis.rank - result.shape[1])) if entries else None
-        return Adjusted(span.with_omitted(result, power), levels, basis.rank)
+            result[rows] = loadings[..., : result.shape[1]]
+            crossing.fill(levels, rows, loadings[..., result.shape[1] :])
+        return Adjusted(result, levels.tocsc(), basis.rank)
 
     def _change(self, u: Floats, loadings: Floats, power: float) -> Floats:
         span, u = np.linalg.qr(u) if u.shape[1] > u.shape[2] else (None, u)
@@ -175,10 +175,3 @@ def maker_for(span: Span) -> ResidualMaker:
     # An additive model's columns are shrunk by its penalty.
     orthonormal = basis.effects or abs(basis.own_hat.sum() - basis.rank) < 1e-8
     return ResidualMaker(span) if orthonormal else Oblique(span, np.ones(len(span.groups)))
-
-
-def _sparse(entries: list[tuple[Floats, Indices, Indices]], shape: tuple[int, int]) -> Any:
-    from scipy.sparse import csc_array
-
-    values, rows, columns = (np.concatenate(part) for part in zip(*entries, strict=True))
-    return csc_array((values, (rows, columns)), shape)

@@ -124,8 +124,10 @@ class Span:
 
     @cached
     def refitted(self) -> Columns:
-        """What a resample of clusters fits again, with the basis's own columns first. Other effects are held fixed."""
+        """What a resample of clusters fits again, in the order of the basis's own columns. The rest is held fixed."""
         effects, further = self.basis.effects, None
+        if self.basis.levels and self.dropped.all():
+            return self.columns
         if effects and effects.exact and not self.nested[0] and self._affordable(effects.rank - 1):
             further = np.hstack([effects.beside_largest(), effects.largest()])
         elif effects and self.nested[0]:

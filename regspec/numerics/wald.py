@@ -9,6 +9,7 @@ from regspec.basics.arrays import Floats, combined
 from regspec.numerics.added import chi_squared
 from regspec.numerics.covariance import Covariance
 from regspec.numerics.multiplicity import Adjustment
+from regspec.numerics.solution import Solution
 from regspec.results import QuantityResult, Test
 
 
@@ -51,13 +52,26 @@ def as_shares(rows: list[QuantityResult], wholes: Floats) -> list[QuantityResult
     return [inside(row, whole) if 0 < row.estimate < whole else row for row, whole in zip(rows, wholes, strict=True)]
 
 
-def shortest_solution(matrix: Floats, values: Floats, rcond: float | None = None) -> tuple[Floats, int]:
+def _shortest_solution(matrix: Floats, values: Floats, rcond: float | None = None) -> tuple[Floats, int]:
     """And the matrix's rank. For a factor of hundreds of levels, a pivoted QR is several times as quick as the SVD."""
     if len(matrix) > 100 and np.isfinite(matrix).all():
         solution, _, rank, _ = linalg.lstsq(matrix, values, rcond, check_finite=False, lapack_driver="gelsy")
     else:
         solution, _, rank, _ = np.linalg.lstsq(matrix, values, rcond)
     return solution, int(rank)
+
+
+def explained(contrasts: Floats, solution: Solution) -> float:
+    """The sum of squares that least squares would lose if these independent contrasts were zero."""
+    basis, used = solution.basis, np.asarray(contrasts.any(axis=0))
+    # For most of the slopes, it is quicker to see how much the few other columns make up for.
+    if used.sum() == len(contrasts) > basis.rank / 2 and not (basis.intercept and used[0]):
+        own = used[basis.kept]
+        fitted, others = basis.r @ (solution.estimates[basis.kept] * own), np.linalg.qr(basis.r[:, ~own]).Q
+        return float(np.sum((fitted - others @ (fitted @ others)) ** 2))
+    loadings, values = contrasts[:, used] @ basis.back[used], contrasts[:, used] @ solution.estimates[used]
+    sizes = np.linalg.norm(loadings, axis=1)
+    return float(np.sum(_shortest_solution(loadings / sizes[:, None], values / sizes)[0] ** 2))
 
 
 def joint(values: Floats, jacobian: Floats, covariance: Covariance, root: Floats | None = None) -> Test:
@@ -70,7 +84,7 @@ def joint(values: Floats, jacobian: Floats, covariance: Covariance, root: Floats
     count, (df, factor) = len(values), covariance.df_joint(jacobian)
     if not df > 0:
         return Test()
-    solution, rank = shortest_solution(root / se[:, None], values / se, 1e-13)
+    solution, rank = _shortest_solution(root / se[:, None], values / se, 1e-13)
     if rank < count:
         return Test()
     if np.isinf(df):

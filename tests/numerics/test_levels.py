@@ -17,7 +17,7 @@ from regspec.numerics.levels import Levels
 from regspec.numerics.masking import masked
 from regspec.numerics.reliance import ClusterReliance, Reliance
 from regspec.render.figures.catalogue import chart
-from tests.support import analyse, leaves, original
+from tests.support import analyse, leaves, original, refusal
 
 
 def panel(seed, units=24):
@@ -125,6 +125,16 @@ SAMPLED = "weights = w, weight_type = sampling"
         "model y ~ factor(unit) { cluster = year }",
         "model y ~ 0 + factor(unit) + x { cluster = firm }",
         "model y ~ x + factor(unit) + fixed { cluster = unit }",
+        "model y ~ fixed + I(year + unit) + x + factor(unit) + factor(year) { cluster = firm }" + MORE,
+        f"model y ~ factor(region) + x + I(2 * x) + factor(unit) + I(x + fixed) {{ {SAMPLED} }}",
+        "model y ~ x + I(1e6 + fixed) + I(0 * x + 3) + factor(unit)",
+        "model y ~ x + I(fixed + v / 1e9) + factor(unit) { focus = x }",
+        "model count ~ fixed + x + factor(unit) { family = poisson }\nremedy b = bootstrap { replicates = 100 }",
+        "model y ~ x + factor(unit)\nremedy w = wls\nremedy b = bootstrap { base = w, replicates = 100 }",
+        "model y ~ x + factor(unit)\nremedy b = bootstrap { resample = wild, replicates = 100 }",
+        "model y ~ I(unit == 3 and x > 0) + factor(unit)\nremedy b = bootstrap { cluster = unit, replicates = 100 }",
+        "model y ~ x + factor(unit)\nremedy b = bootstrap { cluster = region, resample = wild, replicates = 100 }",
+        "model y ~ x + factor(unit)\nremedy b = bootstrap { cluster = firm, replicates = 100 }",
         "model y ~ x + factor(unit) { cluster = unit, endogenous = x, instruments = [z, v] }",
         "model count ~ x + v + factor(unit) { family = poisson, cluster = firm }" + MORE,
         "model y ~ x + factor(unit)\nremedy b = bootstrap { cluster = unit, replicates = 100 }",
@@ -187,3 +197,10 @@ def test_a_level_has_no_interval_when_some_clusters_have_effects_of_their_own(mo
     fit = original("model y ~ x | unit + year { cluster = firm }\nestimate level = predicted(x = 1)", panel(7))
     assert np.isnan(fit.quantities["level"].se)
     assert any("the mean of the absorbed effects" in note for note in fit.notes)
+
+
+def test_a_level_with_no_events_is_separated(monkeypatch):
+    text = "model count * (unit != 5) ~ x + factor(unit) { family = poisson }"
+    wanted = refusal(text, panel(8))
+    monkeypatch.setattr(large, "MANY_LEVELS", 10)
+    assert refusal(text, panel(8)) == wanted and "factor(unit)[5] can predict" in wanted
