@@ -9,8 +9,9 @@ from regspec.basics.arrays import Floats, Indices
 from regspec.data.design import MANY_LEVELS, Coded, Design
 from regspec.language.formula import Term
 from regspec.model.regression import Regression
-from regspec.numerics.basis import Basis, factorise, factorise_unstored
+from regspec.numerics.basis import Basis, factorise
 from regspec.numerics.dummies import turned_to, with_dummies, with_redundant
+from regspec.numerics.from_gram import factorise_unstored
 from regspec.numerics.levels import Levels
 from regspec.numerics.unstored import Parts
 from regspec.options.traits import LEAST_SQUARES
