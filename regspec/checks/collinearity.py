@@ -25,7 +25,8 @@ class _Overlaps:
         self.r = r / lengths
         self.inverse = lengths[:, None] * (basis.back[basis.kept][intercept:] if basis.levels else np.linalg.inv(r))
         self.vifs = {
-            term: float(np.exp(self._alone(own) - self._given_the_rest(own))) for term, own in self.columns.items()
+            term: float(np.exp(max(self._alone(own) - self._given_the_rest(own), 0)))
+            for term, own in self.columns.items()
         }
 
     def _alone(self, own: list[int]) -> float:

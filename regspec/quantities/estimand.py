@@ -219,6 +219,7 @@ class Estimand(Quantity):
             centres, gradients = zip(*(self._at_estimates[atom] for atom in atoms), strict=True)
             wide = np.array(gradients)[:, : len(root)] @ np.nan_to_num(root)
             loadings = np.asarray(np.linalg.qr(wide.T, mode="r"))
+            loadings *= np.copysign(1, np.diag(loadings))[:, None]  # so that any root gives the same draws
             drawn = np.array(centres) + noise[:, : len(loadings)] @ loadings
             values = worked_out(row.expression, {atom: (own, ZERO) for atom, own in zip(atoms, drawn.T, strict=True)})[
                 0
