@@ -8,7 +8,7 @@ from regspec.checks.grading import Finding, not_assessed
 from regspec.fits.fitted import Fitted
 from regspec.language.formula import Term, label
 from regspec.options.checks import Collinearity
-from regspec.results import CheckResult
+from regspec.results import INTERCEPT, CheckResult
 
 
 class _Overlaps:
@@ -25,7 +25,9 @@ class _Overlaps:
         self.r = r / lengths
         self.inverse = lengths[:, None] * (basis.back[basis.kept][intercept:] if basis.levels else np.linalg.inv(r))
         self.vifs = {
-            term: float(np.exp(self._alone(own) - self._given_the_rest(own))) for term, own in self.columns.items()
+            term: float(np.exp(self._alone(own) - self._given_the_rest(own)))
+            for term, own in self.columns.items()
+            if fit.unidentified.keys().isdisjoint(fit.regression.design.names_of(term))
         }
 
     def _alone(self, own: list[int]) -> float:
@@ -67,7 +69,7 @@ def collinearity(options: Collinearity, fit: Fitted) -> Finding:
         return dependent or Finding(
             CheckResult("not_assessed", "VIFs cannot be judged without an intercept", terms=terms)
         )
-    sizes = {term: overlaps.size(term) for term in overlaps.columns}
+    sizes = {term: overlaps.size(term) for term in overlaps.vifs}
     high = sorted((term for term in sizes if sizes[term] > options.threshold), key=lambda term: -sizes[term])
     if not high:
         worst = max(sizes, key=lambda term: round(sizes[term], 9))
@@ -101,18 +103,25 @@ def _excuse(term: Term, fit: Fitted, overlaps: _Overlaps, threshold: float) -> s
 def _dependent(fit: Fitted, terms: dict[str, dict[str, float]]) -> Finding:
     """An exact dependency is a problem if the question is about a column in it."""
     design, aliased = fit.regression.design, fit.solution.basis.aliased
-    if fit.unidentified:
-        name, others = next(iter(fit.unidentified.items()))
+    if fit.confounded:
+        name, others = next(iter(fit.confounded.items()))
         alone = "the absorbed effects" if design.terms.absorbed else "zero"
-        reason = f"{name} cannot be told apart from {listed(others, most=4) or alone}"
+        reason = f"{name} cannot be told apart from {listed(fit.briefly(others), most=4) or alone}"
         return Finding(CheckResult("problem", reason, terms=terms))
     # A column that absorbed effects determine alone is adjusted for by them, and changes no other estimate.
     rivals = {lost: others for lost, others in aliased.items() if others or not design.terms.absorbed}
+    # So is one that a factor's dummies do, as each has then cost one of them.
+    dummies = {name for term in design.nuisance for name in design.names_of(term)} | {INTERCEPT}
+    displaced = [name for name in fit.displaced.columns if name not in dummies]
+    if len(displaced) <= len(fit.displaced.lost) and set(fit.judged) - dummies:
+        rivals = {lost: others for lost, others in rivals.items() if lost not in fit.displaced.lost}
     involved = {column for lost, others in (rivals or aliased).items() for column in (lost, *others)}
     if not rivals and fit.judged:
         reason = (
             f"{fit.regression.called(min(aliased))} does not vary beside the absorbed effects, which stand in for it"
         )
+        if factors := listed(map(label, fit.displaced.factors)):
+            reason = f"the dummies of {factors} " + (f"stand in for {listed(displaced)}" if displaced else "overlap")
         return Finding(CheckResult("minor", reason, terms=terms))
     in_doubt = [term for term in fit.focus if term not in design.nuisance and involved & set(design.spans[term])]
     if not in_doubt:

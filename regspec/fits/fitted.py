@@ -1,21 +1,23 @@
 """A solved plan, as checks and figures see it."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from scipy.special import ndtri
 
-from regspec.basics.arrays import Floats, Indices, largest_size, nested
+from regspec.basics.arrays import Floats, Indices, Mask, largest_size, nested
 from regspec.basics.lazy import cached
 from regspec.basics.records import dataclass
 from regspec.basics.tree import Expr
 from regspec.data.column import Column
 from regspec.data.frame import Frame
 from regspec.data.sample import Sample
+from regspec.fits.displaced import Displaced, displaced
 from regspec.fits.focus import Focus
 from regspec.inference.plan import Grouping, Method
-from regspec.language.formula import Term
+from regspec.language.formula import Term, label
 from regspec.model.cohorts import Cohorts, treatments
 from regspec.model.ready_made import ready_made
 from regspec.model.regression import Regression
@@ -91,7 +93,12 @@ class Fitted:
     @cached
     def focus_columns(self) -> Indices:
         """Those that have an estimate."""
-        return np.flatnonzero(np.isin(self.regression.names, self.focus_names) & self.solution.basis.kept)
+        return np.flatnonzero(np.isin(self.regression.names, self.focus_names) & self.estimated)
+
+    @cached
+    def estimated(self) -> Mask:
+        """Which columns have an estimate."""
+        return self.solution.basis.kept & ~np.isin(self.regression.names, [*self.unidentified])
 
     @cached
     def asked_for(self) -> list[str]:
@@ -100,7 +107,7 @@ class Fitted:
         return [name for name in dict.fromkeys(named) if name in self.regression.names]
 
     @cached
-    def unidentified(self) -> dict[str, list[str]]:
+    def confounded(self) -> dict[str, list[str]]:
         """Those of them that lie in an exact dependency, each with the other columns in it.
 
         So does any column that overlaps a smooth, as nobody could tell what the loss of a knot leaves it to mean.
@@ -118,6 +125,22 @@ class Fitted:
             for name in (name for name in dependency if name in wanted):
                 found.setdefault(name, [other for other in dependency if other != name])
         return found
+
+    @cached
+    def displaced(self) -> Displaced:
+        return displaced(self.regression)
+
+    @cached
+    def unidentified(self) -> dict[str, list[str]]:
+        """The columns whose values would depend on which other column was left out, and so are not given."""
+        lost = [self.regression.names[column] for column in self.displaced.lost]
+        return dict.fromkeys(self.displaced.columns, lost) | self.confounded
+
+    def briefly(self, columns: Iterable[str]) -> list[str]:
+        """For a sentence, with the levels of each large factor as one item."""
+        design = self.regression.design
+        sets = {name: f"the dummies of {label(term)}" for term in design.nuisance for name in design.names_of(term)}
+        return list(dict.fromkeys(sets.get(name, name) for name in columns))
 
     @property
     def estimands(self) -> tuple[Estimand, ...]:

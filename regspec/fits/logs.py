@@ -76,7 +76,7 @@ def _read(term: Term, fit: Fitted) -> dict[str, str]:
         return {}
     words, called = {}, fit.sample.labels.given
     x, y = (called.get(one.name, one.name) for one in (predictor, outcome))
-    for column in (column for column in design.spans[term] if fit.solution.basis.kept[column]):
+    for column in (column for column in design.spans[term] if fit.estimated[column]):
         name, change, step = (
             design.names[column],
             fit.solution.estimates[column],

@@ -1,7 +1,7 @@
 """What a reader should know of a fit, beyond its numbers."""
 
 import math
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 
 from regspec.basics.arrays import is_whole
 from regspec.basics.phrases import counted, exact, listed
@@ -15,7 +15,7 @@ from regspec.language.formula import label
 from regspec.options.estimators import Iv
 from regspec.options.spec import Spec
 from regspec.quantities.inputs import Inputs
-from regspec.results import LedgerEntry
+from regspec.results import INTERCEPT, LedgerEntry
 
 _MOST_DEPENDENCIES = 5
 
@@ -96,14 +96,13 @@ def _outcome(fit: Fitted) -> Iterator[str]:
 def _dependencies(fit: Fitted) -> Iterator[str]:
     names, hidden = fit.regression.names, fit.regression.cells.names if fit.regression.cells else []
     aliased = [pair for pair in fit.solution.basis.aliased.items() if names[pair[0]] not in hidden]
-    lost, design = {names[column] for column, _ in aliased}, fit.regression.design
-    dummies = {name: f"the dummies of {label(term)}" for term in design.nuisance for name in design.names_of(term)}
-
-    def briefly(columns: Iterable[str]) -> Iterable[str]:
-        return dict.fromkeys(dummies.get(name, name) for name in columns)
-
-    for name, rivals in fit.unidentified.items():
-        if name not in lost:
+    told = {names[column] for column, _ in aliased} | set(fit.displaced.columns)
+    aliased = [pair for pair in aliased if pair[0] not in fit.displaced.lost]
+    if fit.displaced.lost:
+        yield _displacement(fit)
+    briefly = fit.briefly
+    for name, rivals in fit.confounded.items():
+        if name not in told:
             yield f"{name} cannot be told apart from {listed(briefly(rivals), most=4)}, so it has no estimate."
     for column, others in aliased[:_MOST_DEPENDENCIES]:
         parts = [fit.regression.called(other) for other in others if other or not fit.regression.terms.intercept]
@@ -118,6 +117,19 @@ def _dependencies(fit: Fitted) -> Iterator[str]:
         yield f"{names[column]} {why}, so it has no estimate."
     if rest := aliased[_MOST_DEPENDENCIES:]:
         yield f"For like reasons there is no estimate of {listed(names[column] for column, _ in rest)}."
+
+
+def _displacement(fit: Fitted) -> str:
+    one, design = fit.displaced, fit.regression.design
+    factors = [label(term) for term in one.factors if set(design.names_of(term)).isdisjoint(one.columns)]
+    columns = fit.briefly(name for name in one.columns if name != INTERCEPT)
+    columns += ["the intercept"] * (INTERCEPT in one.columns)
+    have = "it has no estimate" if len(one.columns) == 1 else "they have no estimates"
+    lost = listed((fit.regression.names[column] for column in one.lost), most=3)
+    return (
+        f"Beside the dummies of {listed(factors)}, the data cannot identify {listed(columns, 12, 'or')}, so {have}. "
+        f"The dummies' own values depend on the choice to leave out {lost}."
+    )
 
 
 def _ready_made(fit: Fitted) -> Iterator[str]:

@@ -65,7 +65,7 @@ def half_normal(subject: Subject) -> Chart:
 
 def dfbetas(subject: Subject) -> Chart:
     fit, limit = subject.fit, _cutoffs(subject)["dfbetas"]
-    columns = fit.focus_columns[: marks.MOST_PANELS]
+    columns, caption = subject.panelled(fit.focus_columns, "coefficients")
     rules: list[Layer] = [Rule("y", 0), *(Rule("y", sign * limit, ":", "Cut-off") for sign in (-1, 1))]
     panels = [
         _by_row(
@@ -77,5 +77,4 @@ def dfbetas(subject: Subject) -> Chart:
         )
         for column in columns
     ]
-    caption = marks.first_of(len(columns), len(fit.focus_columns), "coefficients")
     return Chart("How far each case moves an estimate, in standard errors", [*panels], caption)

@@ -55,7 +55,7 @@ def draw(axes: Axes, layer: Layer, small: bool) -> None:
                 marker=marker or None,
                 ms=7 if marker in ("+", "|") else 5.5,
                 mec={"+": INK, "|": colour}.get(marker, "white"),
-                mew=0.9 if marker in ("+", "|") else 0.6,
+                mew={"+": 0.9, "|": 0.9, ".": 0}.get(marker, 0.6),
             )
         case Band(x, y, _, colour):
             axes.fill_between(x, y[0], y[1], color=colour, alpha=0.25, lw=0)

@@ -11,6 +11,8 @@ from regspec.render.figures.chart import BLUE, Bars, Density, Layer, Line, Named
 MOST_POINTS = 3000
 MOST_PANELS = 12
 LABELS = 4
+# More would cover each other, and the cases too.
+_MOST_DIAMONDS = 30
 
 
 def _bins(values: Floats, count: int) -> tuple[Indices, Floats]:
@@ -127,7 +129,8 @@ def against(fit: Fitted, name: str, column: Column, y: Floats, y_label: str, lin
         known = ~np.isnan(x)
         groups = x[known].astype(int)
         means = np.bincount(groups, y[known]) / np.bincount(groups)
-        trend = [Line(np.arange(len(names), dtype=float), means, dash="", legend="Group mean", marker="D")]
+        marker = "D" if len(names) <= _MOST_DIAMONDS else "."
+        trend = [Line(np.arange(len(names), dtype=float), means, dash="", legend="Group mean", marker=marker)]
         x = x + jitter(len(x)) * 0.4
     layers = [cloud(x, y), *lines, *trend, named(fit, x, y, notable(fit, 3))]
     return Panel(name, y_label, layers, x_names=names, x_dates=column.kind == "date")

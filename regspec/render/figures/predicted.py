@@ -33,16 +33,25 @@ def predicted(subject: Subject) -> Chart:
         return Chart("", [])
     own = Predictions(subject.done, subject.fit.regression)
     settable, family = Settable(subject.fit, own.inputs), _family(subject, own)
-    views = list(_views(settable, len(family) > 1))
+    dummies = [] if subject.fit.question.declared else [term for term in subject.large_factors if len(term) == 1]
+    aside = {one.name for term in dummies for one in settable.among(term)}
+    views = [view for view in _views(settable, len(family) > 1) if view[0].name not in aside]
     panels, always_set = list[Panel | None](), set(settable.variables)
-    for variable, moderator in views[:_MOST_PANELS]:
+    moderated, unknown = False, list[str]()
+    for variable, moderator in views[: 2 * _MOST_PANELS]:
+        if len(panels) == _MOST_PANELS:
+            break
         with suppress(RegspecError):  # the column cannot be set
             along = Along(subject, variable)
-            panels.append(along.by(moderator, own) if moderator else along.each_fit(family))
+            if not (panel := along.by(moderator, own) if moderator else along.each_fit(family)):
+                unknown.append(subject.fit.sample.labels.of(variable.name))
+                continue
+            panels.append(panel)
+            moderated |= bool(moderator)
             always_set &= {variable.name, moderator.name if moderator else None}
-    moderated = any(moderator for _, moderator in views[:_MOST_PANELS])
     caption = _caption(subject, family) + own.averaged([name for name in settable.variables if name not in always_set])
-    caption += marks.first_of(len(panels), len(views), "panels")
+    caption += f"The data cannot identify the means along {listed(unknown, last='or')}. " * bool(unknown)
+    caption += marks.first_of(len(panels), len(views) - len(unknown), "panels")
     title = "The data and each fit" if len(family) > 1 else "The data and the fit"
     return Chart(title, panels, caption, min(len(panels), 2) if moderated else 0)
 
@@ -87,8 +96,9 @@ def _caption(subject: Subject, family: dict[str, Predictions]) -> str:
     if _lacks_level(own):
         intervals = ", with no intervals, as each cluster has effects of its own. "
     caption = f"The fit gives {what}" + (intervals if own.has_intervals else ". Permutation gives no intervals. ")
-    if absorbed := regression.terms.absorbed:
-        caption += f"The points include the effects of {listed(map(label, absorbed))}, and so may stray from the fit. "
+    dummies = [" × ".join(map(subject.fit.sample.labels.of, term)) for term in subject.large_factors]
+    if effects := listed([*map(label, regression.terms.absorbed), *dummies]):
+        caption += f"The points include the effects of {effects}, and so may stray from the fit. "
     if any(not math.isnan(one.inputs.regression.scale.quantile) for one in family.values() if one is not own):
         caption += "A quantile fit gives its quantile. "
     return caption
@@ -122,19 +132,20 @@ class Along:
         x = np.unique(np.linspace(np.nanmin(self.x[rows]), np.nanmax(self.x[rows]), _POINTS))
         return x, [self.variable.at(position) for position in x]
 
-    def each_fit(self, family: dict[str, Predictions]) -> Panel:
+    def each_fit(self, family: dict[str, Predictions]) -> Panel | None:
+        """None if no fit can identify two of the means."""
         (x, values), layers = self.grid(), list[Layer]()
         for index, (name, one) in enumerate(family.items()):
             y = one.of([one.average(value) for value in values], intervals=not (index or _lacks_level(one)))
             legend = self.subject.names.fit(name) if len(family) > 1 else ""
-            if not np.isfinite(y[0]).any():
+            if np.isfinite(y[0]).sum() < min(2, len(x)):
                 continue
             if self.levels:
                 layers += series.means(x + series.dodge(index, len(family)), y, SERIES[index], index, legend, False)
             else:
                 layers += series.curve(x, y, SERIES[index], index, legend)
         spread = self.x + marks.jitter(len(self.x)) * 0.4 if self.levels else self.x
-        return self._panel([marks.cloud(spread, self.y), *layers], spread, [])
+        return self._panel([marks.cloud(spread, self.y), *layers], spread, []) if layers else None
 
     def by(self, moderator: Variable, own: Predictions) -> Panel:
         few = moderator.discrete or len(np.unique(moderator.values)) <= 3

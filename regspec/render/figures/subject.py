@@ -2,11 +2,15 @@
 
 from typing import Any
 
+from regspec.basics.arrays import Indices
+from regspec.basics.phrases import listed
 from regspec.basics.records import dataclass
 from regspec.basics.tree import Expr
 from regspec.fits.analysis import Analysis, Fit
 from regspec.fits.build import underlying
 from regspec.fits.fitted import Fitted
+from regspec.language.formula import Term, label
+from regspec.render.figures import marks
 from regspec.render.words import Names, capitalised, outcome_text
 from regspec.results import FitResult
 
@@ -44,6 +48,23 @@ class Subject:
 
     def option(self, check: str, name: str, default: Any) -> Any:
         return getattr(self.analysis.spec.checks_for(self.name).get(check), name, default)
+
+    @property
+    def large_factors(self) -> list[Term]:
+        """Those that nobody asked about, with more dummies than a figure has panels."""
+        design, parts = self.fit.regression.design, self.result.term_parts
+        large = (term for term in design.nuisance if len(design.spans[term]) > marks.MOST_PANELS)
+        return [term for term in large if parts[label(term)].nuisance]
+
+    def panelled(self, columns: Indices, what: str) -> tuple[list[int], str]:
+        """Those of some columns that get a panel, and a caption for the rest."""
+        spans = self.fit.regression.spans
+        aside = [term for term in self.large_factors if not set(spans[term]).isdisjoint(columns.tolist())]
+        wanted = [column for column in columns.tolist() if not any(column in spans[term] for term in aside)]
+        shown = wanted[: marks.MOST_PANELS]
+        factors = listed(" × ".join(map(self.fit.sample.labels.of, term)) for term in aside)
+        caption = f"The dummies of {factors} are not shown. " * bool(aside)
+        return shown, caption + marks.first_of(len(shown), len(wanted), what)
 
     @property
     def predictors(self) -> list[Expr]:

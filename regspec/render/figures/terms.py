@@ -32,15 +32,16 @@ def _labels(subject: Subject, column: int) -> tuple[str, str]:
 
 def added_variable(subject: Subject) -> Chart:
     fit, panels = subject.fit, []
-    rest = np.flatnonzero(fit.solution.basis.kept[: len(fit.regression.design.names)])[fit.regression.terms.intercept :]
-    columns = [column for column in dict.fromkeys([*fit.focus_columns, *rest]) if column in rest]
-    for column in columns[: marks.MOST_PANELS]:
+    rest = np.arange(int(fit.regression.terms.intercept), len(fit.regression.design.names))
+    rest = rest[fit.estimated[rest]]
+    columns, caption = subject.panelled(rest[np.argsort(~np.isin(rest, fit.focus_columns), kind="stable")], "columns")
+    for column in columns:
         x, y = _partial(fit, column)
         ends = np.array([x.min(), x.max()])
         line = Line(ends, fit.solution.estimates[column] * ends, INK, legend="The fitted slope")
         cases = marks.named(fit, x, y, largest(np.abs(x * fit.solution.scores), 2))
         panels.append(Panel(*_labels(subject, column), [marks.cloud(x, y), line, cases]))
-    return Chart("Added-variable plots", [*panels], marks.first_of(len(panels), len(columns), "columns"))
+    return Chart("Added-variable plots", [*panels], caption)
 
 
 def added_variable_by_group(subject: Subject) -> Chart:
@@ -52,7 +53,7 @@ def added_variable_by_group(subject: Subject) -> Chart:
     for term, other in sorted(crossed, key=lambda pair: chances.get(pair, 1))[:4]:
         column = fit.regression.design.spans[term].start
         groups, names = groups_of(evaluate(underlying(other), fit.frame))
-        if not fit.solution.basis.kept[column] or len(names) > 6:
+        if not fit.estimated[column] or len(names) > 6:
             continue
         (x, y), layers = _partial(fit, column), list[Layer]()
         for group, name in enumerate(names):
@@ -91,6 +92,10 @@ def component_residual(subject: Subject) -> Chart:
         for name in subject.predictors
         if not any(fit.sample.sources_of(name) < other for other in sources.values())
     ]
+    # Nor has one whose coefficient the data cannot identify.
+    unknown = [term for term in sources if not fit.estimated[design.spans[term]].any()]
+    aside = {sources[term] for term in (*unknown, *subject.large_factors)}
+    names = [name for name in names if fit.sample.sources_of(name) not in aside]
     for name in names[: marks.MOST_PANELS]:
         terms, column = (
             [term for term in sources if sources[term] == fit.sample.sources_of(name)],

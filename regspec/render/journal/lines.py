@@ -1,5 +1,6 @@
 """The rows of a table of fits: which quantities, in what order, and under which headings."""
 
+import math
 import re
 from collections.abc import Hashable, Iterator
 from dataclasses import field
@@ -46,6 +47,7 @@ def lines(sheet: Sheet) -> list[Line]:
     if sheet.chosen is None:
         terms = (parts for fit in sheet.fits.values() for parts in fit.term_parts.values())
         aside = {one for parts in terms if parts.nuisance and len(parts.columns) >= _TOO_MANY for one in parts.columns}
+        aside |= _without_estimates(sheet)
         items = [item for item in coefficients if item.name not in aside]
         items.sort(key=lambda item: (item.name == INTERCEPT) != sheet.is_apa)  # APA style puts it first
         items = [*estimates, *items] if sheet.with_estimates else items
@@ -57,6 +59,14 @@ def lines(sheet: Sheet) -> list[Line]:
     return [
         line for _, group in groupby(_gathered(items), lambda item: item.group) for line in _lines(list(group), sheet)
     ]
+
+
+def _without_estimates(sheet: Sheet) -> set[str]:
+    """The dummies of the factors that are adjusted for, and of which no fit can identify any level."""
+    fits = sheet.fits.values()
+    known = {column for fit in fits for column, one in fit.coefficients.items() if not math.isnan(one.estimate)}
+    terms = (parts for fit in fits for parts in fit.term_parts.values() if parts.nuisance)
+    return {column for parts in terms if known.isdisjoint(parts.columns) for column in parts.columns}
 
 
 def _estimates(sheet: Sheet) -> list[_Item]:

@@ -42,7 +42,9 @@ def add_estimates(page: Page, results: Results) -> None:
 
 
 def _set_aside(parts: TermParts, results: Results) -> bool:
-    return parts.nuisance and parts.columns[0] in results.fits[ORIGINAL].focus
+    fit = results.fits[ORIGINAL]
+    estimated = (not math.isnan(fit.coefficients[column].estimate) for column in parts.columns)
+    return parts.nuisance and parts.columns[0] in fit.focus and any(estimated)
 
 
 def _repeats(block: Block, other: Block) -> bool:

@@ -1,0 +1,116 @@
+"""A dummy for each unit, beside terms that the dummies determine."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from regspec.render.figures.catalogue import chart
+from regspec.render.figures.chart import Line
+from regspec.sharing import Veil
+from tests.support import analyse, original, results
+
+SLIP = "model log(wage) ~ school + exper + x + factor(year) + factor(unit)"
+
+
+def people(names=range(40)):
+    random = np.random.default_rng(1)
+    unit, year = np.repeat(np.arange(40), 7), np.tile(np.arange(7), 40)
+    school, x = random.integers(8, 17, 40)[unit], random.normal(size=280)
+    wage = np.exp(school / 10 + x / 5 + random.normal(size=40)[unit] + random.normal(size=280) / 3)
+    exper, tenure = (random.integers(low, low + 9, 40)[unit] + year for low in (10, 0))
+    columns = {"unit": np.array(names)[unit], "year": 2001 + year, "school": school, "exper": exper, "tenure": tenure}
+    return pd.DataFrame(columns | {"x": x, "wage": wage})
+
+
+@cache
+def slip():
+    return analyse(SLIP, people(), "id = [unit, year]")
+
+
+def estimated(fit):
+    rows = fit.coefficients.items()
+    return {name: one.estimate for name, one in rows if not (np.isnan(one.estimate) or "(unit)" in name)}
+
+
+@pytest.mark.parametrize(
+    ("terms", "left"),
+    [
+        ("school + exper + x + factor(year) + factor(unit)", {"x"}),
+        ("school + x + factor(unit)", {"x"}),
+        ("school * x + factor(unit)", {"x", "school:x"}),
+        ("exper + tenure + x + factor(unit)", {"x"}),
+    ],
+)
+def test_no_estimate_depends_on_what_the_units_are_called(terms, left):
+    one, other = (original(f"model log(wage) ~ {terms}", people(names)) for names in (range(40), range(40, 0, -1)))
+    assert estimated(one).keys() == left
+    assert estimated(one) == pytest.approx(estimated(other))
+
+
+def test_what_the_dummies_determine_has_no_words_and_no_tests():
+    fit = slip().results.fits["original"]
+    assert "x" in fit.readings and "school" not in fit.readings
+    assert np.isnan([fit.joint_tests[term].p for term in ("school", "exper", "factor(year)")]).all()
+    assert fit.checks["collinearity"].terms.keys() == {"x", "factor(unit)"}
+    assert [note for note in fit.notes if "no estimate" in note] == [
+        "Beside the dummies of factor(unit), the data cannot identify school, exper, the dummies of factor(year) or "
+        "the intercept, so they have no estimates. The dummies' own values depend on the choice to leave out "
+        "factor(unit)[38] and factor(unit)[39]."
+    ]
+
+
+def test_nor_has_a_trend_beside_the_dummies_of_years():
+    assert np.isnan(
+        original("model log(wage) ~ exper + x + factor(year) | unit", people()).coefficients["exper"].estimate
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "verdict", "reason"),
+    [
+        ("school * x + factor(unit)", "minor", "the dummies of factor(unit) stand in for school"),
+        ("school + factor(unit)", "problem", "school cannot be told apart from the other columns"),
+        ("exper + tenure + x + factor(unit)", "problem", "tenure cannot be told apart from the other columns"),
+        ("school + x + factor(unit) { focus = school }", "problem", "school cannot be told apart from (Intercept) and"),
+    ],
+)
+def test_dummies_stand_in_for_a_control_as_absorbed_effects_do(model, verdict, reason):
+    found = results(f"model log(wage) ~ {model}", people())
+    check = found.fits["original"].checks["collinearity"]
+    assert (check.verdict, check.reason[: len(reason)]) == (verdict, reason)
+    assert verdict == "problem" or not [one for one in found.advice if one.check == "collinearity"]
+
+
+def test_an_empty_cell_costs_a_factorial_design_only_one_coefficient():
+    data = people().assign(a=lambda one: one.unit % 4, b=lambda one: one.year % 3).query("a < 3 or b > 0")
+    fit = original("model log(wage) ~ factor(a) * factor(b)", data)
+    assert len(fit.coefficients) - len(estimated(fit)) == 1
+
+
+@pytest.mark.parametrize("figure", ["fit", "added_variable", "component_residual", "dfbetas"])
+def test_panels_go_to_what_was_estimated_and_not_to_single_units(figure):
+    (panel,) = chart(slip(), figure, "original").panels
+    assert (panel.title or panel.x).startswith("x")
+
+
+def test_the_means_of_many_groups_do_not_cover_the_residuals():
+    panels = chart(slip(), "residuals_predictors", "original").panels
+    means = [layer for panel in panels for layer in panel.layers if isinstance(layer, Line) and layer.marker]
+    assert [(len(layer.x), layer.marker) for layer in means] == [(7, "D"), (40, ".")]
+
+
+def test_a_table_only_says_that_years_without_estimates_are_there(cli, spec, tmp_path):
+    people().to_csv(tmp_path / "data.csv", index=False)
+    assert "The levels of factor(unit) are in" in cli("run", spec(SLIP), "--no-figures").text
+    table = next(tmp_path.glob("results/*/*/tables/comparison.md")).read_text(encoding="utf-8")
+    assert "| school | not estimable |" in table and "| Year effects | Yes |" in table
+
+
+def test_the_years_of_an_id_are_shared_and_its_units_are_not():
+    shared = Veil(slip()).results.fits["original"].coefficients
+    assert {"factor(year)[2002]", "factor(unit)[#8]"} <= shared.keys()
+    # People may be numbered like years.
+    numbered = analyse("model wage ~ x + factor(unit)", people(range(2001, 2041)), "id = [unit, year]")
+    assert "factor(unit)[#8]" in Veil(numbered).results.fits["original"].coefficients
