@@ -24,6 +24,7 @@ from regspec.checks.grading import (
 from regspec.data.evaluate import grouping, order_column
 from regspec.fits.fitted import Fitted
 from regspec.inference.plan import Grouping
+from regspec.inference.withheld import MUCH_OF_ONE
 from regspec.language.formula import Term
 from regspec.numerics import serial
 from regspec.numerics.added import added, added_beside, chi_squared
@@ -225,6 +226,8 @@ def _within(options: Independence, fit: Fitted, cluster: Grouping, alone: bool) 
         )
         if blind and (len(blind) < count - 1 or fit.question.declared):
             reason = f"{blind[0]} rests on one {name}, so nothing can show whether that one's rows are independent"
+            if (shares := clusters.shares[:, fit.judged.index(blind[0])]).max() < MUCH_OF_ONE * shares.sum():
+                reason = f"{blind[0]} depends on the effects of many {name} clusters, so its error cannot be measured"
             return Finding(replace(ratio.result, verdict="problem", reason=reason, decided_by=None))
         return ratio
     return _worse(_intraclass(options, fit, cluster), ratio)

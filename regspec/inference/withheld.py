@@ -6,7 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from regspec.basics.arrays import Mask
+from regspec.basics.arrays import Floats, Mask, combined
 from regspec.basics.phrases import listed
 from regspec.data.factors import group_at
 from regspec.inference.plan import Method
@@ -16,6 +16,18 @@ from regspec.quantities import Quantity, linearised
 from regspec.results import INTERCEPT
 
 _MOST_NAMED = 3
+# An estimate is said to rest on one case or cluster from this share of its variance.
+MUCH_OF_ONE = 0.2
+
+
+def _rests_on_many(blind: BlindSpots, jacobian: Floats, among: Mask) -> Mask:
+    """Such as a mean over all the units, beside a dummy for each. To name one of them would mislead."""
+    found = np.zeros(len(among), bool)
+    if among.any() and len(blind.rows):
+        parts = combined(jacobian[among], blind.unseen) ** 2
+        most = np.array([np.bincount(blind.rows, row).max() for row in parts])
+        found[among] = (most < MUCH_OF_ONE * parts.sum(axis=1)) & (blind.rested_on(jacobian[among]) >= 0)
+    return found
 
 
 def why_withheld(
@@ -28,16 +40,23 @@ def why_withheld(
         labels = np.array(quantity.labels)[level].tolist()
         why = "depends on the mean of the absorbed effects, whose error cannot be measured across these clusters"
         yield f"There is no interval for {listed(labels, most=4)}, as {'it' if len(labels) == 1 else 'each'} {why}."
+    # The dummy of each of many clusters rests on that cluster, which is no news.
+    levels = {name for term in regression.design.nuisance for name in regression.design.names_of(term)} | {INTERCEPT}
     withheld = withheld & ~level
+    ways = " or ".join(name.label for name, _ in method.ways())
+    if (spread := _rests_on_many(blind, jacobian, withheld & ~np.isin(quantity.labels, [*levels]))).any():
+        labels = list(compress(quantity.labels, spread))
+        many = f"the effects of many {ways} clusters" if method.clusters() else "many cases that are fitted exactly"
+        why = f"depends on {many}, none of which can show its own variance"
+        yield f"There is no interval for {listed(labels, most=4)}, as {'it' if len(labels) == 1 else 'each'} {why}."
+    withheld = withheld & ~spread
     resting: dict[int, list[str]] = defaultdict(list)
     for label, row in zip(np.array(quantity.labels)[withheld], blind.rested_on(jacobian[withheld]), strict=True):
         resting[int(row)].append(label)
     if constant := resting.pop(-1, None):
         yield f"The rows that inform {listed(constant)} do not vary about the fit, so there is no interval."
     clusters = method.clusters()
-    unit = f"one {' or '.join(name.label for name, _ in method.ways())}" if clusters else "one case"
-    # The dummy of each of many clusters rests on that cluster, which is no news.
-    levels = {name for term in regression.design.nuisance for name in regression.design.names_of(term)} | {INTERCEPT}
+    unit = f"one {ways}" if clusters else "one case"
     told = {row: kept for row, labels in resting.items() if (kept := [one for one in labels if one not in levels])}
     told = dict(list(told.items())[: _MOST_NAMED if len(method.ways()) < 2 else 0])
     for row, labels in told.items():

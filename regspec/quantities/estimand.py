@@ -230,8 +230,15 @@ class Estimand(Quantity):
     def values(self, regression: Regression, draws: Floats) -> Floats:
         own = self._in(regression)
         draws = np.where(regression.solution.basis.kept, draws, 0)
+        # A resample lacks the dummies of the clusters that it did not draw, which cancel out of a difference.
+        lacking, solution = np.isnan(draws), regression.solution
+        if lacking.any():
+            draws = np.where(lacking, solution.estimates, draws)
         known: dict[Expr, Dual] = {atom: (own._drawn(atom, draws), ZERO) for atom in self._atoms}
         values = np.column_stack([worked_out(row.expression, known)[0] for row in self.rows])
+        if lacking.any():
+            sizes = np.abs(own._linear.jacobian) * np.nan_to_num(np.linalg.norm(solution.root, axis=1))
+            values[lacking @ (sizes > 1e-8 * sizes.max(axis=1, keepdims=True)).T] = np.nan
         return np.where(np.isnan(own._linear.values), np.nan, values)
 
     def _drawn(self, atom: Expr, draws: Floats) -> Floats:

@@ -234,6 +234,11 @@ class TermParts:
     # If its effect changes with the period or the threshold: for each column, where that holds, such as "up to 90".
     slices: list[str] = field(default_factory=list)
 
+    @property
+    def is_large(self) -> bool:
+        """Such a factor is only said to be there, where its levels would fill a table or a figure."""
+        return self.nuisance and len(self.columns) >= 12
+
 
 @dataclass(frozen=True)
 class OutcomeParts:

@@ -117,8 +117,11 @@ def _relabelled(old: FitResult, new: FitResult | None) -> FitResult:
 
 def _of_interest(before: Results, after: Results) -> list[str]:
     claimed = [claim.column for claim in (*after.claims, *before.claims)]
-    wanted = [column for results in (after, before) for fit in results.fits.values() for column in fit.of_interest]
-    return list(dict.fromkeys([*claimed, *wanted]))
+    fits = [*after.fits.values(), *before.fits.values()]
+    terms = [parts for fit in fits for parts in fit.term_parts.values()]
+    aside = {column for parts in terms if parts.is_large for column in parts.columns}
+    aside -= {column for parts in terms if not parts.nuisance for column in parts.columns}
+    return list(dict.fromkeys([*claimed, *(one for fit in fits for one in fit.of_interest if one not in aside)]))
 
 
 def _estimates(before: Results, after: Results, replay: Replay, naming: Naming) -> Iterator[Moved]:

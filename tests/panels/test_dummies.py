@@ -114,3 +114,38 @@ def test_the_years_of_an_id_are_shared_and_its_units_are_not():
     # People may be numbered like years.
     numbered = analyse("model wage ~ x + factor(unit)", people(range(2001, 2041)), "id = [unit, year]")
     assert "factor(unit)[#8]" in Veil(numbered).results.fits["original"].coefficients
+
+
+def test_a_mean_over_all_the_units_is_not_said_to_rest_on_one():
+    fit = original("model log(wage) ~ x + factor(unit) { cluster = unit }\nestimate mean = predicted(x = 0)", people())
+    why = "mean depends on the effects of many unit clusters, so its error cannot be measured"
+    assert fit.checks["independence"].reason == why
+    assert [note for note in fit.notes if "mean" in note] == [
+        "There is no interval for mean, as it depends on the effects of many unit clusters, none of which can show its "
+        "own variance."
+    ]
+
+
+@pytest.mark.parametrize("name", ["x", "high"])
+def test_a_resample_of_clusters_has_an_effect_although_it_lacks_some_dummies(name):
+    spec = f"let high = if_else(x > 0, 1, 0)\nmodel log(wage) ~ {name} + factor(unit) {{ cluster = unit }}\n"
+    spec += f"remedy boot = bootstrap {{ replicates = 99 }}\nestimate e = effect({name})\nestimate m = predicted()"
+    fit = results(spec, people()).fits["boot"]
+    effect, slope = fit.quantities["e"], fit.coefficients[name]
+    assert (effect.low, effect.high) == pytest.approx((slope.low, slope.high))
+    assert any("99 of 99 resamples could not estimate m," in note for note in fit.notes)
+
+
+def test_a_diff_lists_single_units_only_if_they_are_asked_about(cli, spec, tmp_path):
+    people().to_csv(tmp_path / "data.csv", index=False)
+    model = "model log(wage) ~ x + factor(unit)"
+    first = spec(model, "b.regspec")
+    text = cli("diff", first, spec(f"keep year > 2001\n{model}")).text
+    assert "Estimates" in text and "factor(unit)[" not in text
+    assert "factor(unit)[" in cli("diff", first, spec(f"keep year > 2001\n{model} {{ focus = unit }}")).text
+
+
+def test_the_same_model_after_the_bar_has_the_same_aic(cli, spec, tmp_path):
+    people().to_csv(tmp_path / "data.csv", index=False)
+    both = spec("model log(wage) ~ x + factor(unit)\nmodel absorbed = log(wage) ~ x | unit")
+    assert "the same AIC as original" in cli("run", both, "--no-figures").text

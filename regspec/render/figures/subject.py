@@ -51,10 +51,7 @@ class Subject:
 
     @property
     def large_factors(self) -> list[Term]:
-        """Those that nobody asked about, with more dummies than a figure has panels."""
-        design, parts = self.fit.regression.design, self.result.term_parts
-        large = (term for term in design.nuisance if len(design.spans[term]) > marks.MOST_PANELS)
-        return [term for term in large if parts[label(term)].nuisance]
+        return [term for term in self.fit.regression.design.nuisance if self.result.term_parts[label(term)].is_large]
 
     def panelled(self, columns: Indices, what: str) -> tuple[list[int], str]:
         """Those of some columns that get a panel, and a caption for the rest."""

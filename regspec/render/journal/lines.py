@@ -11,8 +11,6 @@ from regspec.render.journal.sheet import Sheet
 from regspec.results import INTERCEPT, FitResult, TermParts, row_name
 
 _AGAINST = {"sum": " (vs. the mean of its levels)", "helmert": " (vs. the earlier levels)"}
-# Unless it is asked for, a factor with so many columns is only said to be there.
-_TOO_MANY = 12
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,7 @@ def lines(sheet: Sheet) -> list[Line]:
     estimates, coefficients = _estimates(sheet), _coefficients(sheet)
     if sheet.chosen is None:
         terms = (parts for fit in sheet.fits.values() for parts in fit.term_parts.values())
-        aside = {one for parts in terms if parts.nuisance and len(parts.columns) >= _TOO_MANY for one in parts.columns}
+        aside = {one for parts in terms if parts.is_large for one in parts.columns}
         aside |= _without_estimates(sheet)
         items = [item for item in coefficients if item.name not in aside]
         items.sort(key=lambda item: (item.name == INTERCEPT) != sheet.is_apa)  # APA style puts it first

@@ -28,7 +28,7 @@ def _add_table(page: Page, table: Table) -> None:
         for _, fit, *values in group:
             if stacked:
                 rows.append([f"    {fit}", ""])
-                rows += [[f"      {name}", one] for name, one in zip(names, values, strict=True)]
+                rows += [[f"      {name}", one] for name, one in zip(names, values, strict=True) if one]
             else:
                 rows.append([f"    {fit}", *values])
     page.columns(rows, "<<" if stacked else "<" + ">" * len(names))

@@ -105,7 +105,8 @@ def _against_others(name: str, base: FitResult, results: Results) -> Iterator[st
         yield f"against {other}{shared} {gain}{test_text(test)}{classical}"
     if (rival := fit.aic_comparable_with) and rival != name and fit.formula != base.formula:
         change = fit.aic_original_scale - results.fits[rival].aic_original_scale
-        yield f"AIC {abs(change):,.1f} {'above' if change > 0 else 'below'} {rival}"
+        side = "above" if change > 0 else "below"
+        yield f"the same AIC as {rival}" if abs(change) < 0.05 else f"AIC {abs(change):,.1f} {side} {rival}"
 
 
 def r_squared_name(fit: FitResult) -> str:
