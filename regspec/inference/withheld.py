@@ -6,7 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from regspec.basics.arrays import Floats, Mask, combined
+from regspec.basics.arrays import Floats, Indices, Mask, combined
 from regspec.basics.phrases import listed
 from regspec.data.factors import group_at
 from regspec.inference.plan import Method
@@ -20,12 +20,12 @@ _MOST_NAMED = 3
 MUCH_OF_ONE = 0.2
 
 
-def _rests_on_many(blind: BlindSpots, jacobian: Floats, among: Mask) -> Mask:
+def _rests_on_many(blind: BlindSpots, owners: Indices, jacobian: Floats, among: Mask) -> Mask:
     """Such as a mean over all the units, beside a dummy for each. To name one of them would mislead."""
     found = np.zeros(len(among), bool)
     if among.any() and len(blind.rows):
         parts = combined(jacobian[among], blind.unseen) ** 2
-        most = np.array([np.bincount(blind.rows, row).max() for row in parts])
+        most = np.array([np.bincount(owners, row).max() for row in parts])
         found[among] = (most < MUCH_OF_ONE * parts.sum(axis=1)) & (blind.rested_on(jacobian[among]) >= 0)
     return found
 
@@ -44,9 +44,11 @@ def why_withheld(
     levels = {name for term in regression.design.nuisance for name in regression.design.names_of(term)} | {INTERCEPT}
     withheld = withheld & ~level
     ways = " or ".join(name.label for name, _ in method.ways())
-    if (spread := _rests_on_many(blind, jacobian, withheld & ~np.isin(quantity.labels, [*levels]))).any():
+    clusters = method.clusters()
+    owners = regression.groups(clusters[1])[blind.rows] if clusters else blind.rows
+    if (spread := _rests_on_many(blind, owners, jacobian, withheld & ~np.isin(quantity.labels, [*levels]))).any():
         labels = list(compress(quantity.labels, spread))
-        many = f"the effects of many {ways} clusters" if method.clusters() else "many cases that are fitted exactly"
+        many = f"the effects of many {ways} clusters" if clusters else "many cases that are fitted exactly"
         why = f"depends on {many}, none of which can show its own variance"
         yield f"There is no interval for {listed(labels, most=4)}, as {'it' if len(labels) == 1 else 'each'} {why}."
     withheld = withheld & ~spread
@@ -55,7 +57,6 @@ def why_withheld(
         resting[int(row)].append(label)
     if constant := resting.pop(-1, None):
         yield f"The rows that inform {listed(constant)} do not vary about the fit, so there is no interval."
-    clusters = method.clusters()
     unit = f"one {ways}" if clusters else "one case"
     told = {row: kept for row, labels in resting.items() if (kept := [one for one in labels if one not in levels])}
     told = dict(list(told.items())[: _MOST_NAMED if len(method.ways()) < 2 else 0])

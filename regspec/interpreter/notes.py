@@ -104,6 +104,16 @@ def _dependencies(fit: Fitted) -> Iterator[str]:
     for name, rivals in fit.confounded.items():
         if name not in told:
             yield f"{name} cannot be told apart from {listed(briefly(rivals), most=4)}, so it has no estimate."
+    for term in fit.regression.design.nuisance:
+        own = set(fit.regression.design.names_of(term))
+        if len(lost := [column for column, _ in aliased if names[column] in own]) > _MOST_DEPENDENCIES:
+            aliased = [pair for pair in aliased if pair[0] not in lost]
+            some = f"{len(lost):,} of the" if len(lost) < len(own) else "The"
+            examples = listed(names[column] for column in lost[:2])
+            yield (
+                f"{some} {len(own):,} columns of {label(term)} add nothing to the rest of the model, so they have no "
+                f"estimates. The first are {examples}."
+            )
     for column, others in aliased[:_MOST_DEPENDENCIES]:
         parts = [fit.regression.called(other) for other in others if other or not fit.regression.terms.intercept]
         why = f"is an exact combination of {listed(briefly(parts))}" if parts else "is constant in these rows"
@@ -160,4 +170,4 @@ def _exactness(fit: Fitted) -> Iterator[str]:
         yield "The fit is exact: no residuals are left to give tests or check assumptions."
     elif fitted_exactly.any() and fit.traits.case_measures:
         cases = fit.regression.cases(fitted_exactly)
-        yield f"Leverage is 1 in {cases}, which the model fits exactly, so it has no case measures."
+        yield f"Leverage is 1 in {cases}, which the model fits exactly. Such a case has no case measures."

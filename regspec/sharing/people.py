@@ -20,7 +20,11 @@ _PEOPLE = re.compile(
     r"|child|mother|family|household|employee|worker|teacher|doctor|rater|user(name)?|customer|client)s?(_?(id|no))?",
     re.IGNORECASE,
 )
-_TIME = re.compile(r"year|yr|quarter|month|week|day|date|time|t|period|wave|round|visit|session", re.IGNORECASE)
+_TIME = re.compile(
+    r"year|yr|quarter|month|week|day|date|t|time(_?point)?|period|wave|round|visit|session|occasion|trial|phase|grade"
+    r"|term|semester|season",
+    re.IGNORECASE,
+)
 _ADDRESS = re.compile(r"[^@\s]+@[^@\s.]+\.[^@\s]*[^\W\d]")
 # Dates, years, ages, periods and serial numbers say no more of anyone than a row's number does.
 _IMPERSONAL = re.compile(r"-?\d{1,3}|(1[89]|2[01])\d\d([-/ ]?[QMqm]\d\d?|(-\d\d){1,2})?")
@@ -28,8 +32,7 @@ _IMPERSONAL = re.compile(r"-?\d{1,3}|(1[89]|2[01])\d\d([-/ ]?[QMqm]\d\d?|(-\d\d)
 
 def are_people(spec: Spec, columns: set[str], levels: Sequence[str], asked_for: bool) -> bool:
     """Of a factor made from these columns. It is `asked_for` if the spec makes it a focus or estimates by it."""
-    # In id = [person, year], it is the person that names somebody.
-    if any(not _TIME.fullmatch(name) for name in columns & _ids(spec)) or any(map(_ADDRESS.fullmatch, levels)):
+    if columns & _ids(spec) or any(map(_ADDRESS.fullmatch, levels)):
         return True
     if all(map(_IMPERSONAL.fullmatch, levels)):
         return False
@@ -38,7 +41,9 @@ def are_people(spec: Spec, columns: set[str], levels: Sequence[str], asked_for: 
 
 
 def _ids(spec: Spec) -> set[str]:
-    return {name for data in (spec.data, *spec.datasets.values()) for name in _columns(data, "id")}
+    """In id = [person, year], it is the person that names somebody."""
+    ids = [_columns(data, "id") for data in (spec.data, *spec.datasets.values())]
+    return {name for own in ids for name in [one for one in own if not _TIME.fullmatch(one)] or own}
 
 
 def groupings(spec: Spec) -> set[str]:

@@ -149,3 +149,38 @@ def test_the_same_model_after_the_bar_has_the_same_aic(cli, spec, tmp_path):
     people().to_csv(tmp_path / "data.csv", index=False)
     both = spec("model log(wage) ~ x + factor(unit)\nmodel absorbed = log(wage) ~ x | unit")
     assert "the same AIC as original" in cli("run", both, "--no-figures").text
+
+
+def test_a_table_has_one_row_for_effects_however_each_fit_has_them(cli, spec, tmp_path):
+    people().to_csv(tmp_path / "data.csv", index=False)
+    models = "model wage ~ x + factor(year) + factor(unit)\nmodel a = wage ~ x | unit + year\nmodel b = wage ~ x + year"
+    cli("run", spec(models), "--no-figures")
+    table = next(tmp_path.glob("results/*/*/tables/comparison.md")).read_text(encoding="utf-8").lower()
+    rows = [line for line in table.splitlines() if " effects |" in line]
+    assert rows == ["| unit effects | yes | yes | no |", "| year effects | yes | yes | no |"]
+
+
+def test_the_many_dummies_that_another_factor_determines_share_one_note():
+    fit = original("model wage ~ x + factor(unit) + factor(town)", people().assign(town=lambda one: one.unit % 10))
+    assert [note for note in fit.notes if "no estimate" in note] == [
+        "The 9 columns of factor(town) add nothing to the rest of the model, so they have no estimates. The first "
+        "are factor(town)[1] and factor(town)[2]."
+    ]
+
+
+def test_times_in_words_are_shared_too():
+    data = people().assign(visit=lambda one: "visit " + one.year.astype(str))
+    shared = Veil(analyse("model wage ~ x + visit", data, "id = [unit, visit]")).results
+    assert "visit[visit 2002]" in shared.fits["original"].coefficients
+
+
+def test_a_figure_promises_only_what_it_draws():
+    analysis = analyse("model log(wage) ~ x + factor(unit)", people()[6:])  # the first unit has one row
+    assert not [
+        layer for layer in chart(analysis, "residuals_leverage", "original").panels[0].layers if isinstance(layer, Line)
+    ]
+    analysis = analyse(
+        "model wage ~ high + factor(unit) { cluster = unit }", people().assign(high=lambda one: one.x > 0)
+    )
+    assert "with no intervals" in chart(analysis, "fit", "original").caption
+    assert "with pointwise 95% intervals" in chart(slip(), "fit", "original").caption

@@ -31,7 +31,8 @@ def _by_row(fit: Fitted, values: Floats, name: str, rules: list[Layer], title: s
 def residuals_leverage(subject: Subject) -> Chart:
     fit, limits = subject.fit, _cutoffs(subject)
     hat, y = fit.cases.hat, fit.unscaled.rstandard
-    grid = np.linspace(1e-3 * hat.max(), min(1.1 * hat.max(), 1), 200)
+    widest = float(np.max(hat, where=np.isfinite(y), initial=1e-9))  # a case that is fitted exactly has no point
+    grid = np.linspace(1e-3 * widest, min(1.1 * widest, 1), 200)
     layers: list[Layer] = [Rule("y", 0), Rule("x", limits["hat"], ":", "Cut-offs"), Rule("x", 0, "", always=True)]
     layers += [Rule("y", sign * limits["rstudent"], ":", "Cut-offs") for sign in (-1, 1)]
     for level, dash in ((limits["cook"] / 2, "--"), (limits["cook"], "-")):

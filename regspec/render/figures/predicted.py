@@ -49,7 +49,9 @@ def predicted(subject: Subject) -> Chart:
             panels.append(panel)
             moderated |= bool(moderator)
             always_set &= {variable.name, moderator.name if moderator else None}
-    caption = _caption(subject, family) + own.averaged([name for name in settable.variables if name not in always_set])
+    caption = _caption(subject, family, panels) + own.averaged(
+        [name for name in settable.variables if name not in always_set]
+    )
     caption += f"The data cannot identify the means along {listed(unknown, last='or')}. " * bool(unknown)
     caption += marks.first_of(len(panels), len(views) - len(unknown), "panels")
     title = "The data and each fit" if len(family) > 1 else "The data and the fit"
@@ -87,7 +89,7 @@ def _lacks_level(own: Predictions) -> bool:
     return isinstance(inference, WaldInference) and bool((blind := inference.covariance.blind) and blind.level)
 
 
-def _caption(subject: Subject, family: dict[str, Predictions]) -> str:
+def _caption(subject: Subject, family: dict[str, Predictions], panels: list[Panel | None]) -> str:
     own, regression = family[subject.name], subject.fit.regression
     what = subject.names.of(own.units.label)
     what = f"mean {what}" if math.isnan(regression.scale.quantile) else what
@@ -95,6 +97,8 @@ def _caption(subject: Subject, family: dict[str, Predictions]) -> str:
     intervals = f", with pointwise {level(subject.analysis.results)} intervals{whose}. "
     if _lacks_level(own):
         intervals = ", with no intervals, as each cluster has effects of its own. "
+    elif not any(series.has_limits(layer) for panel in filter(None, panels) for layer in panel.layers):
+        intervals = ", with no intervals, as the data allow none. "
     caption = f"The fit gives {what}" + (intervals if own.has_intervals else ". Permutation gives no intervals. ")
     dummies = [" × ".join(map(subject.fit.sample.labels.of, term)) for term in subject.large_factors]
     if effects := listed([*map(label, regression.terms.absorbed), *dummies]):

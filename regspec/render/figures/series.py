@@ -28,6 +28,12 @@ def means(x: Floats, y: Floats, colour: str, index: int, legend: str, joined: bo
     return [bars, Line(x, y[0], colour, dash, legend, MARKERS[index % len(MARKERS)])]
 
 
+def has_limits(layer: Layer) -> bool:
+    """Whether it is a band or a set of bars, with something to draw."""
+    bars = isinstance(layer, Line) and len(layer.x) > 1 and layer.x[0] == layer.x[1]
+    return isinstance(layer, Band | Line) and (bars or isinstance(layer, Band)) and bool(np.isfinite(layer.y).any())
+
+
 def dodge(index: int, count: int) -> float:
     """How far a series moves sideways, so that its bars do not hide the others'."""
     return (index - (count - 1) / 2) * min(0.14, 0.6 / count)

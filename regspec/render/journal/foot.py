@@ -126,19 +126,34 @@ _STATISTICS: dict[Statistic, Callable[[FitResult, Sheet], dict[str, str]]] = {
 }
 
 
+def _effects(sheet: Sheet, lines: list[Line]) -> dict[str, set[str]]:
+    """The fits that have each set of effects that some fit does not show, whether they absorb it or have dummies."""
+    rows: dict[str, str] = {}
+    holders: dict[str, set[str]] = {}
+    for name, fit in sheet.fits.items():
+        shown = {line.columns.get(name) for line in lines}
+        unseen = {sheet.names.of(term): True for term in fit.absorbed}
+        for term, parts in fit.term_parts.items():
+            codings = (fit.codings.get(variable) for variable in parts.variables)
+            if parts.nuisance or all(one and one.kind not in ("curve", "indicator") for one in codings):
+                unseen.setdefault(sheet.names.term(term, fit), parts.nuisance and shown.isdisjoint(parts.columns))
+        for called, needs_row in unseen.items():
+            # In print, factor(year) has a capital that year lacks.
+            holders.setdefault(key := words.capitalised(called), set()).add(name)
+            if needs_row:
+                rows.setdefault(key, f"{called} effects")
+    return {row: holders[key] for key, row in rows.items()}
+
+
 def not_shown(sheet: Sheet, lines: list[Line]) -> tuple[Rows, list[str]]:
     """Rows that say which fits hold the terms that the table leaves out, and sentences for those that need them."""
-    effects: dict[str, set[str]] = {}
+    effects = _effects(sheet, lines)
     holding: dict[str, set[str]] = {}
     names, capitals = words.Names(sheet.results), dict[str, str]()
     for name, fit in sheet.fits.items():
         shown = {line.columns.get(name) for line in lines}
-        for term in fit.absorbed:
-            effects.setdefault(f"{sheet.names.of(term)} effects", set()).add(name)
         for term, parts in fit.term_parts.items():
-            if parts.nuisance and shown.isdisjoint(parts.columns):
-                effects.setdefault(f"{sheet.names.term(term, fit)} effects", set()).add(name)
-            elif not shown.issuperset(parts.columns):
+            if not (shown.issuperset(parts.columns) or (parts.nuisance and shown.isdisjoint(parts.columns))):
                 rest = "" if shown.isdisjoint(parts.columns) else "the rest of "
                 holding.setdefault(called := rest + names.term(term, fit), set()).add(name)
                 capitals[called] = words.capitalised(called) if rest else sheet.names.term(term, fit)
