@@ -35,4 +35,4 @@ def displaced(regression: Regression) -> Displaced:
                 involved |= others | {names[column]}
                 columns |= others & (exposed | {INTERCEPT})
     factors = [factor for factor in factors if involved.intersection(design.names_of(factor))]
-    return Displaced(sorted(lost), [name for name in names if name in columns], factors)
+    return Displaced(sorted(lost), [name for name in regression.reported if name in columns], factors)

@@ -184,3 +184,10 @@ def test_a_figure_promises_only_what_it_draws():
     )
     assert "with no intervals" in chart(analysis, "fit", "original").caption
     assert "with pointwise 95% intervals" in chart(slip(), "fit", "original").caption
+
+
+@pytest.mark.parametrize(
+    "model", ["wage ~ school + x + factor(unit) { family = cox }", "wage ~ school + factor(unit) | year"]
+)
+def test_a_fit_without_an_intercept_is_not_said_to_lose_it(model):
+    assert any("cannot identify school, so it has" in note for note in original(f"model {model}", people()).notes)
