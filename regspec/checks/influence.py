@@ -76,7 +76,7 @@ def _measures(fit: Fitted, bars: dict[str, float]) -> _Measures:
         for name, size in sizes.items():
             beyond = np.flatnonzero(size > bars[name])
             counts[name] += len(beyond)
-            rough = size[beyond].astype(np.float32)  # so that rounding noise breaks no ties
+            rough = np.round(size[beyond] / bars[name], 10)  # so that rounding noise breaks no ties
             most = largest(rough, min(len(beyond), _MOST_LISTED))
             past[name].append((beyond[most] + rows.start, rough[most]))
     whole = {name: [np.concatenate(part) for part in zip(*parts, strict=True)] for name, parts in past.items()}

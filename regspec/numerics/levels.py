@@ -90,6 +90,11 @@ class Crossing:
         """How many pairs of cells share a level, and how many share a cluster."""
         return float(np.sum(np.bincount(self._cells.indices) ** 2)), float(np.sum(self.widths**2))
 
+    @property
+    def full(self) -> bool:
+        """Whether so many of the cells occur that their sums are quicker to multiply as a dense matrix."""
+        return bool(self.widths.mean() > self.levels.count / 8)
+
     @cached
     def _places(self) -> Indices:
         """Of each row's level among its cluster's, or -1."""

@@ -13,7 +13,7 @@ from regspec.basics.lazy import cached
 from regspec.basics.records import dataclass
 from regspec.numerics.span import Span
 
-_CELLS = 1 << 20
+_CELLS, _CLOSE = 1 << 20, 1e-13
 
 
 @dataclass(frozen=True)
@@ -90,15 +90,13 @@ class ResidualMaker:
 
     def _change(self, u: Floats, loadings: Floats, power: float) -> Floats:
         span, u = np.linalg.qr(u) if u.shape[1] > u.shape[2] else (None, u)
-        block = self.turned(u) @ u.mT
-        if np.einsum("gij,gij->g", block, block).max() < 1e-6:  # three terms of the binomial series are then exact
-            square = block @ block
-            change = power * (block + (power - 1) / 2 * (square + (power - 2) / 3 * (square @ block)))
-        else:
+        block, values = self.turned(u) @ u.mT, loadings if span is None else span.mT @ loadings
+        if (change := _by_series(block, values, power)) is None:
             sizes, directions = np.linalg.eigh(block)
             regular = sizes + 1 > 1e-10
-            change = directions * (np.where(regular, sizes + 1, 1) ** power * regular - 1)[:, None] @ directions.mT
-        return np.asarray(change @ loadings if span is None else span @ (change @ (span.mT @ loadings)))
+            gains = np.where(regular, sizes + 1, 1) ** power * regular - 1
+            change = directions @ (gains[..., None] * (directions.mT @ values))
+        return np.asarray(change if span is None else span @ change)
 
 
 @dataclass(frozen=True)
@@ -175,3 +173,18 @@ def maker_for(span: Span) -> ResidualMaker:
     # An additive model's columns are shrunk by its penalty.
     orthonormal = basis.effects or abs(basis.own_hat.sum() - basis.rank) < 1e-8
     return ResidualMaker(span) if orthonormal else Oblique(span, np.ones(len(span.groups)))
+
+
+def _by_series(block: Floats, values: Floats, power: float) -> Floats | None:
+    """((I + block)^power − I) @ values by the binomial series, or None once eigenvalues are plainly quicker."""
+    most, size = min(5 + 10 * block.shape[2] // max(values.shape[2], 1), 50), np.linalg.norm(values)
+    total, term = np.zeros(values.shape), values
+    for order in range(1, most + 1):
+        term = block @ term
+        term *= (power - order + 1) / order
+        total += term
+        if (left := np.linalg.norm(term)) <= _CLOSE * size:
+            return total
+        if left > _CLOSE ** (order / most) * size:
+            break
+    return None

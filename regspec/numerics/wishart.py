@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import reduce
-from itertools import product
+from itertools import combinations_with_replacement, product
 from operator import add, mul
 from typing import Any
 
@@ -51,7 +51,8 @@ class Satterthwaite(Covariance):
 
 def _affordable(count: int, maker: ResidualMaker) -> bool:
     width = max(count, maker.span.columns.width * (1 + maker.span.oblique))
-    pairs = min(maker.span.crossing.pairs) if maker.span.crossing else 0
+    pairs = min(crossing.pairs) if (crossing := maker.span.crossing) and not crossing.full else 0
+    width += crossing.levels.count if crossing and crossing.full else 0
     return count == 1 or (count * width <= _WIDEST and count**2 * pairs <= _PAIRS)
 
 
@@ -64,6 +65,8 @@ def _wishart_df(weights: Floats, maker: ResidualMaker) -> float:
     own = np.stack([group_sums(weights.T, groups, row) for row in weights], axis=1)
     # For the columns and then for any levels, a matrix for each contrast.
     parts = list(zip(*map(maker.sums, weights), strict=True))
+    if (crossing := maker.span.crossing) and crossing.full:
+        parts[1] = tuple(u.toarray() for u in parts[1])
     through = sum(_within_clusters([maker.turned(u) for u in part], part) for part in parts)
     expected = (own + through).sum(axis=0)
     spread = np.sqrt(np.diag(expected))
@@ -78,7 +81,7 @@ def _wishart_df(weights: Floats, maker: ResidualMaker) -> float:
     turned = [[maker.turned(u) for u in part] for part in plain]
     clusters, width = parts[0][0].shape
     total += _alike(turned[0], plain[0], by_cluster=clusters < width)
-    if crossing := maker.span.crossing:
+    if crossing:
         total += _alike(turned[1], plain[1], by_cluster=crossing.pairs[0] < crossing.pairs[1])
         total += 2 * _unlike(turned, plain)
     return float(count * (count + 1) / total)
@@ -93,13 +96,17 @@ def _within_clusters(turned: list[Any], plain: tuple[Any, ...]) -> Floats:
 
 def _alike(turned: list[Any], plain: list[Any], by_cluster: bool) -> float:
     """The sum for one part of u. It can go through pairs of clusters or through pairs of columns."""
-    pairs = list(product(range(len(plain)), repeat=2))
-    if by_cluster:
-        of = {(s, t): turned[s] @ plain[t].T for s, t in pairs}
-        trace = reduce(add, (of[s, s] for s in range(len(plain))))
-        return _inner(trace, trace) + sum(_inner(of[s, t], of[t, s]) for s, t in pairs)
-    of = {(s, t): turned[s].T @ plain[t] for s, t in pairs}
-    return sum(_inner(of[s, t].T, of[s, t] + of[t, s]) for s, t in pairs)
+    total, trace = 0.0, list[Any]()
+    for s, t in combinations_with_replacement(range(len(plain)), 2):
+        if by_cluster:
+            one = turned[s] @ plain[t].T
+            trace = [reduce(add, [*trace, one])] if s == t else trace
+            total += _inner(one, one) if s == t else 2 * _inner(one, one.T)
+        else:
+            one = turned[s].T @ plain[t]
+            both = 2 * one if s == t else one + turned[t].T @ plain[s]
+            total += _inner(one.T if s == t else both.T, both)
+    return total + sum(_inner(one, one) for one in trace)
 
 
 def _inner(one: Any, other: Any) -> float:

@@ -31,7 +31,8 @@ def _by_row(fit: Fitted, values: Floats, name: str, rules: list[Layer], title: s
 def residuals_leverage(subject: Subject) -> Chart:
     fit, limits = subject.fit, _cutoffs(subject)
     hat, y = fit.cases.hat, fit.unscaled.rstandard
-    grid = np.linspace(1e-3 * hat.max(), min(1.1 * hat.max(), 1), 200)
+    widest = float(np.max(hat, where=np.isfinite(y), initial=1e-9))  # a case that is fitted exactly has no point
+    grid = np.linspace(1e-3 * widest, min(1.1 * widest, 1), 200)
     layers: list[Layer] = [Rule("y", 0), Rule("x", limits["hat"], ":", "Cut-offs"), Rule("x", 0, "", always=True)]
     layers += [Rule("y", sign * limits["rstudent"], ":", "Cut-offs") for sign in (-1, 1)]
     for level, dash in ((limits["cook"] / 2, "--"), (limits["cook"], "-")):
@@ -65,7 +66,7 @@ def half_normal(subject: Subject) -> Chart:
 
 def dfbetas(subject: Subject) -> Chart:
     fit, limit = subject.fit, _cutoffs(subject)["dfbetas"]
-    columns = fit.focus_columns[: marks.MOST_PANELS]
+    columns, caption = subject.panelled(fit.focus_columns, "coefficients")
     rules: list[Layer] = [Rule("y", 0), *(Rule("y", sign * limit, ":", "Cut-off") for sign in (-1, 1))]
     panels = [
         _by_row(
@@ -77,5 +78,4 @@ def dfbetas(subject: Subject) -> Chart:
         )
         for column in columns
     ]
-    caption = marks.first_of(len(columns), len(fit.focus_columns), "coefficients")
     return Chart("How far each case moves an estimate, in standard errors", [*panels], caption)
