@@ -27,7 +27,6 @@ class _Overlaps:
         self.vifs = {
             term: float(np.exp(max(self._alone(own) - self._given_the_rest(own), 0)))
             for term, own in self.columns.items()
-            if fit.unidentified.keys().isdisjoint(fit.regression.design.names_of(term))
         }
 
     def _alone(self, own: list[int]) -> float:
@@ -69,7 +68,8 @@ def collinearity(options: Collinearity, fit: Fitted) -> Finding:
         return dependent or Finding(
             CheckResult("not_assessed", "VIFs cannot be judged without an intercept", terms=terms)
         )
-    sizes = {term: overlaps.size(term) for term in overlaps.vifs}
+    meant = (term for term in overlaps.columns if fit.estimated[fit.regression.design.spans[term]].any())
+    sizes = {term: overlaps.size(term) for term in meant}
     high = sorted((term for term in sizes if sizes[term] > options.threshold), key=lambda term: -sizes[term])
     if not high:
         worst = max(sizes, key=lambda term: round(sizes[term], 9))

@@ -14,11 +14,11 @@ from regspec.basics.tree import Expr
 from regspec.data.column import Column
 from regspec.data.frame import Frame
 from regspec.data.sample import Sample
-from regspec.fits.displaced import Displaced, displaced
 from regspec.fits.focus import Focus
 from regspec.inference.plan import Grouping, Method
 from regspec.language.formula import Term, label
 from regspec.model.cohorts import Cohorts, treatments
+from regspec.model.displaced import Displaced, displaced
 from regspec.model.ready_made import ready_made
 from regspec.model.regression import Regression
 from regspec.numerics.cases import Cases
@@ -97,7 +97,7 @@ class Fitted:
 
     @cached
     def estimated(self) -> Mask:
-        """Which columns have an estimate."""
+        """Which columns have an estimate that means something."""
         return self.solution.basis.kept & ~np.isin(self.regression.names, [*self.unidentified])
 
     @cached
@@ -128,11 +128,11 @@ class Fitted:
 
     @cached
     def displaced(self) -> Displaced:
-        return displaced(self.regression)
+        return self.regression.learnt(displaced)
 
     @cached
     def unidentified(self) -> dict[str, list[str]]:
-        """The columns whose values would depend on which other column was left out, and so are not given."""
+        """The columns whose values would depend on which other column was left out, and so mean nothing."""
         lost = [self.regression.names[column] for column in self.displaced.lost]
         return dict.fromkeys(self.displaced.columns, lost) | self.confounded
 

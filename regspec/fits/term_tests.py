@@ -34,7 +34,7 @@ def of_terms(fit: Fit, coefficients: dict[str, QuantityResult], type_three: bool
         averaging = type_three and bool(around)
         # An average over the cells needs every one of them.
         gaps = averaging and any(len(columns[one]) != len(design.every(one)) for one in (term, *around))
-        if not own or gaps or fit.fitted.unidentified.keys() & set(design.names_of(term)):
+        if not own or gaps or fit.fitted.confounded.keys() & set(design.names_of(term)):
             tests[label(term)] = TermTest()
             continue
         averaged = _averaged(term, around, regression) if averaging else None

@@ -10,6 +10,7 @@ from regspec.basics.arrays import Floats, Indices, Mask, combined
 from regspec.basics.phrases import listed
 from regspec.data.factors import group_at
 from regspec.inference.plan import Method
+from regspec.model.displaced import displaced
 from regspec.model.regression import Regression
 from regspec.numerics.blind import BlindSpots
 from regspec.quantities import Quantity, linearised
@@ -34,6 +35,7 @@ def why_withheld(
     method: Method, regression: Regression, blind: BlindSpots, quantity: Quantity, withheld: Mask
 ) -> Iterator[str]:
     values, jacobian = linearised(quantity, regression)
+    withheld = withheld & ~np.isin(quantity.labels, regression.learnt(displaced).columns)  # they have their own note
     if regression.solution.exact or not (withheld := withheld & ~np.isnan(values) & jacobian.any(axis=1)).any():
         return
     if (level := withheld & blind.on_level(jacobian)).any():

@@ -54,7 +54,7 @@ class Fitter:
         fitted = base.fitted if base and not plan.refit else self._fitted(plan, focus, setting.stream, options)
         if focus.claimed != fitted.question.claimed:
             fitted = replace(fitted, question=focus)
-        coefficients = replace(Coefficients.of(plan.regression), unidentified=frozenset(fitted.unidentified))
+        coefficients = replace(Coefficients.of(plan.regression), unidentified=frozenset(fitted.confounded))
         return Fit(plan, fitted, inference, coefficients)
 
     def _fitted(self, plan: Plan, focus: Focus, stream: Stream, options: dict[str, Check]) -> Fitted:

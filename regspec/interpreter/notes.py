@@ -134,11 +134,11 @@ def _displacement(fit: Fitted) -> str:
     factors = [label(term) for term in one.factors if set(design.names_of(term)).isdisjoint(one.columns)]
     columns = fit.briefly(name for name in one.columns if name != INTERCEPT)
     columns += ["the intercept"] * (INTERCEPT in one.columns)
-    have = "it has no estimate" if len(one.columns) == 1 else "they have no estimates"
+    have = "it is shown with no estimate" if len(one.columns) == 1 else "they are shown with no estimates"
     lost = listed((fit.regression.names[column] for column in one.lost), most=3)
     return (
         f"Beside the dummies of {listed(factors)}, the data cannot identify {listed(columns, 12, 'or')}, so {have}. "
-        f"The dummies' own values depend on the choice to leave out {lost}."
+        f"The values in coefficients.csv are R's, and depend on its choice to leave out {lost}."
     )
 
 

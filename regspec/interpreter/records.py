@@ -92,6 +92,7 @@ def describe(name: str, fitter: Fitter, fits: dict[str, Fit]) -> FitResult:
         readings=logs.readings(fitted) if fit.refit else {},
         joint_tests=term_tests.of_terms(fit, coefficients.rows, anova == "III"),
         anova=anova,
+        arbitrary=[column for column in fitted.displaced.columns if column not in fitted.confounded],
         estimates={one.name: estimates.record(one, own, fit) for one, own in inferred},
         extends=None if remedy else spec.models[name].base,
         absorbed={label(term): int(groups.max()) + 1 for term, groups in regression.absorbed_groups.items()},

@@ -17,7 +17,8 @@ from regspec.numerics.span import Span
 
 # An interval is withheld once this share of its variance is unseen.
 _SHARE = 0.01
-# The mean of absorbed effects has some part in any effect on a curved scale, so more of that is let pass.
+# The mean of absorbed effects has some part in any effect on a curved scale, so more of that is let pass. A prediction
+# on the model's own scale holds all of that mean, and has no such allowance.
 _LEVEL_SHARE = 0.2
 # The leverage of a pattern that is fitted exactly, less its rounding error.
 _WHOLE = 1 - 2e-9
@@ -36,7 +37,7 @@ class BlindSpots:
 
     @staticmethod
     def none(solution: Solution) -> "BlindSpots":
-        unseen, parts = np.zeros((len(solution.bread), 0)), np.zeros((0, solution.carry.shape[1]))
+        unseen, parts = np.zeros((len(solution.informed_by), 0)), np.zeros((0, solution.carry.shape[1]))
         return BlindSpots(solution, unseen, np.zeros(0, np.intp), parts)
 
     @staticmethod
@@ -48,7 +49,7 @@ class BlindSpots:
         if spare is not None:
             rows, known = rows[np.isnan(spare[rows])], rows[~np.isnan(spare[rows])]
             spots = replace(spots, filled=basis.at(known) * spare[known, None])
-        return replace(spots, unseen=solution.bread @ basis.at(rows).T, rows=rows)
+        return replace(spots, unseen=solution.informed_by @ basis.at(rows).T, rows=rows)
 
     def joined(self, other: "BlindSpots") -> "BlindSpots":
         """Its own rows come first."""
@@ -58,7 +59,7 @@ class BlindSpots:
         """For each contrast, a row of the case or the cluster that it rests on most, or -1 if there is none."""
         if not len(self.rows):
             return np.full(len(contrasts), -1)
-        loadings, parts = combined(contrasts, self.solution.bread), combined(contrasts, self.unseen)
+        loadings, parts = combined(contrasts, self.solution.informed_by), combined(contrasts, self.unseen)
         np.square(parts, out=parts)
         # A dummy rests as much on the reference level as on its own, which comes later.
         most = (parts > (1 - 1e-6) * parts.max(axis=1, keepdims=True))[:, ::-1].argmax(axis=1)
@@ -74,8 +75,9 @@ class BlindSpots:
         """Whether each depends much on the mean of effects that are nested in the clusters."""
         if not self.level:
             return np.zeros(len(contrasts), bool)
-        squares = np.nan_to_num(combined(contrasts, self.solution.bread)) ** 2
-        return np.asarray(squares[:, 0] > _LEVEL_SHARE * squares.sum(axis=1))
+        squares = np.nan_to_num(combined(contrasts, self.solution.informed_by)) ** 2
+        predictions = np.isclose(contrasts[:, 0], 1)
+        return np.asarray(squares[:, 0] > np.where(predictions, _SHARE, _LEVEL_SHARE) * squares.sum(axis=1))
 
     def withheld(self, contrasts: Floats, se: Floats) -> Mask:
         return (self.rested_on(contrasts) >= 0) | self.vanishing(contrasts, se) | self.on_level(contrasts)
@@ -87,7 +89,7 @@ def _among_clusters(solution: Solution, clusters: Span) -> BlindSpots:
         some = np.empty(basis.levels.count, np.intp)
         some[basis.levels.codes] = np.arange(len(basis.levels.codes))
         inside = np.flatnonzero(clusters.dropped)
-        spots = replace(spots, unseen=solution.bread[:, basis.beside_levels.rank + inside], rows=some[inside])
+        spots = replace(spots, unseen=solution.informed_by[:, basis.beside_levels.rank + inside], rows=some[inside])
     elif basis.effects:
         weights = basis.effects.totals[0]
         spots = replace(spots, level=any(clusters.nested) or weights @ clusters.dropped > _SHARE * weights.sum())
@@ -99,7 +101,7 @@ def _among_clusters(solution: Solution, clusters: Span) -> BlindSpots:
         unseen = [(own, _spanning(patterns[:, np.isnan(spare[own])]) @ patterns) for own, patterns in unseen]
     rows = np.concatenate([members[:1].repeat(len(patterns)) for members, patterns in unseen])
     directions = np.vstack([patterns @ basis.at(own) for own, patterns in unseen])
-    return spots.joined(replace(spots, unseen=solution.bread @ directions.T, rows=rows))
+    return spots.joined(replace(spots, unseen=solution.informed_by @ directions.T, rows=rows))
 
 
 def _spanning(columns: Floats) -> Floats:

@@ -58,6 +58,7 @@ def quantile(basis: Basis, y: Floats, tau: float) -> Solution:
         predictor=fitted,
         scores=tau - (errors < 0),
         bread=bread,
+        reweighted=True,
         root=np.sqrt(tau * (1 - tau)) * bread,
         df_residual=n - basis.rank,
         df=n - basis.rank,

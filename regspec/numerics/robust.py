@@ -97,6 +97,7 @@ def reweighted(
         df_residual=start.df_residual,
         df=start.df_residual,
         sigma=scale,
+        reweighted=True,
     )
     return solution if weights.all() else replace(solution, stand_in=partial(_without_rejected, solution, weights > 0))
 

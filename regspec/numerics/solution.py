@@ -77,6 +77,13 @@ class Solution:
     # Scores that err on the large side, for a sandwich to use where the fit is exact and so has none.
     spare_scores: Floats | None = None
     first_stage: "FirstStage | None" = None
+    # Whether its bread weighs each row by the size of its residual, as a robust or a quantile fit's does.
+    reweighted: bool = False
+
+    @property
+    def informed_by(self) -> Floats:
+        """The directions that each estimate rests on. Chance in the residuals has no say in that."""
+        return self.basis.back if self.reweighted else self.bread
 
     @property
     def carry(self) -> Floats:

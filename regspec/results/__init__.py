@@ -3,7 +3,7 @@
 import json
 import math
 import types
-from dataclasses import field, fields, is_dataclass
+from dataclasses import field, fields, is_dataclass, replace
 from typing import Any, Literal, Union, get_args, get_origin
 
 from regspec.basics.records import dataclass
@@ -103,6 +103,12 @@ class Results:
         """The mixed fits, less those that only put other intervals on their base."""
         sds = {name: [one.sd for one in fit.random_effects.values()] for name, fit in self.fits.items()}
         return {name: fit for name, fit in self.fits.items() if sds[name] and sds[name] != sds.get(fit.base or "")}
+
+    def for_reading(self) -> "Results":
+        """For sentences, figures and a paper's tables, which must not pass an arbitrary number off as a finding."""
+        return replace(
+            self, fits={name: fit.for_reading() if fit.arbitrary else fit for name, fit in self.fits.items()}
+        )
 
     def model_of(self, name: str) -> str:
         """The model that a fit is built on, through any chain of remedies."""

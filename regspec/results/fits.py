@@ -348,6 +348,19 @@ class FitResult:
     imputation: Imputation | None = None
     # The type of `joint_tests`, if the spec gives one. Otherwise it is II.
     anova: Literal["II", "III"] | None = None
+    # The coefficients that have a value only because a dummy was left out in their place, as in R.
+    arbitrary: list[str] = field(default_factory=list)
+
+    def for_reading(self) -> "FitResult":
+        """Without those values, nor their terms' tests and VIFs."""
+        lost = [term for term, parts in self.term_parts.items() if not set(parts.columns).isdisjoint(self.arbitrary)]
+        coefficients = self.coefficients | dict.fromkeys(self.arbitrary, QuantityResult(NAN))
+        tests = {term: TermTest() if term in lost else test for term, test in self.joint_tests.items()}
+        checks = dict(self.checks)
+        if check := checks.get("collinearity"):
+            vifs = {term: own for term, own in check.terms.items() if term not in lost}
+            checks["collinearity"] = replace(check, terms=vifs)
+        return replace(self, coefficients=coefficients, joint_tests=tests, checks=checks)
 
     @property
     def quantities(self) -> dict[str, QuantityResult]:

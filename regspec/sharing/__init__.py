@@ -33,8 +33,8 @@ class Veil:
         # A run is reused when only a comment changes, so one that was deleted would live on.
         included = {path: without_comments(source) for path, source in spec.included.items()}
         spec = replace(spec, source=without_comments(spec.source), included=included)
-        tabulated = self.over(self.analysis.tabulated)
-        return replace(self.analysis, spec=spec, results=self.results, marked=self.results, tabulated=tabulated)
+        tabulated, results = self.over(self.analysis.tabulated), self.results.for_reading()
+        return replace(self.analysis, spec=spec, results=results, marked=results, tabulated=tabulated)
 
     @cached
     def results(self) -> Results:

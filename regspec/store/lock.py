@@ -46,6 +46,7 @@ _LEFT_OUT = {
     "decided_by",
     "unmet",
     "holds_at",
+    "arbitrary",
     "outlook",
     "cluster_fragility",
     "clear_in",

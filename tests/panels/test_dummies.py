@@ -1,5 +1,6 @@
 """A dummy for each unit, beside terms that the dummies determine."""
 
+import re
 from functools import cache
 
 import numpy as np
@@ -30,7 +31,7 @@ def slip():
 
 
 def estimated(fit):
-    rows = fit.coefficients.items()
+    rows = fit.for_reading().coefficients.items()
     return {name: one.estimate for name, one in rows if not (np.isnan(one.estimate) or "(unit)" in name)}
 
 
@@ -50,21 +51,26 @@ def test_no_estimate_depends_on_what_the_units_are_called(terms, left):
 
 
 def test_what_the_dummies_determine_has_no_words_and_no_tests():
-    fit = slip().results.fits["original"]
+    fit = slip().results.fits["original"].for_reading()
     assert "x" in fit.readings and "school" not in fit.readings
     assert np.isnan([fit.joint_tests[term].p for term in ("school", "exper", "factor(year)")]).all()
-    assert fit.checks["collinearity"].terms.keys() == {"x", "factor(unit)"}
     assert [note for note in fit.notes if "no estimate" in note] == [
         "Beside the dummies of factor(unit), the data cannot identify school, exper, the dummies of factor(year) or "
-        "the intercept, so they have no estimates. The dummies' own values depend on the choice to leave out "
-        "factor(unit)[38] and factor(unit)[39]."
+        "the intercept, so they are shown with no estimates. The values in coefficients.csv are R's, and depend on "
+        "its choice to leave out factor(unit)[38] and factor(unit)[39]."
     ]
 
 
-def test_nor_has_a_trend_beside_the_dummies_of_years():
-    assert np.isnan(
-        original("model log(wage) ~ exper + x + factor(year) | unit", people()).coefficients["exper"].estimate
-    )
+def test_its_number_is_still_r_s():
+    data, fit = people(), original("model log(wage) ~ school + x + factor(unit)", people())
+    dummies = np.delete(np.eye(40), [0, data.unit[data.school != data.school[0]].max()], axis=1)[data.unit]
+    wanted = np.linalg.lstsq(np.column_stack([data.school, data.x, np.ones(280), dummies]), np.log(data.wage))[0]
+    assert fit.coefficients["school"].estimate == pytest.approx(wanted[0])
+    assert fit.arbitrary == ["(Intercept)", "school"]
+
+
+def test_a_trend_beside_the_dummies_of_years_is_arbitrary_too():
+    assert "exper" in original("model log(wage) ~ exper + x + factor(year) | unit", people()).arbitrary
 
 
 @pytest.mark.parametrize(
@@ -105,6 +111,7 @@ def test_a_table_only_says_that_years_without_estimates_are_there(cli, spec, tmp
     people().to_csv(tmp_path / "data.csv", index=False)
     assert "The levels of factor(unit) are in" in cli("run", spec(SLIP), "--no-figures").text
     table = next(tmp_path.glob("results/*/*/tables/comparison.md")).read_text(encoding="utf-8")
+    assert "school was" not in next(tmp_path.glob("results/*/*/writeup.md")).read_text(encoding="utf-8").lower()
     assert "| school | not estimable |" in table and "| Year effects | Yes |" in table
 
 
@@ -190,4 +197,36 @@ def test_a_figure_promises_only_what_it_draws():
     "model", ["wage ~ school + x + factor(unit) { family = cox }", "wage ~ school + factor(unit) | year"]
 )
 def test_a_fit_without_an_intercept_is_not_said_to_lose_it(model):
-    assert any("cannot identify school, so it has" in note for note in original(f"model {model}", people()).notes)
+    assert any("cannot identify school, so it is" in note for note in original(f"model {model}", people()).notes)
+
+
+def test_what_has_no_estimate_has_no_vif_and_no_second_note(cli, spec, tmp_path):
+    people().to_csv(tmp_path / "data.csv", index=False)
+    text = cli("run", spec(SLIP + " { cluster = unit }"), "--no-figures").text
+    assert "There is no interval for factor(unit)[1], " in text and "school and exper rest" not in text
+    writeup = next(tmp_path.glob("results/*/*/writeup.md")).read_text(encoding="utf-8")
+    assert re.search(r"largest variance inflation factor was \S+ \((x|.*unit.*)\)", writeup)
+
+
+@pytest.mark.parametrize("effects", ["| unit", "+ factor(unit)"])
+def test_the_mean_of_one_year_has_no_interval_but_its_change_has(effects):
+    estimates = (
+        "estimate mean = predicted() { at = year }\nestimate change = predicted() { at = year, compare = first }"
+    )
+    fit = original(f"model log(wage) ~ x + factor(year) {effects} {{ cluster = unit }}\n{estimates}", people())
+    assert all(np.isnan(row.se) for row in fit.estimates["mean"].rows.values())
+    assert all(row.se > 0 for row in fit.estimates["change"].rows.values())
+
+
+@pytest.mark.parametrize("method", ["robust_regression", "quantile"])
+def test_a_reweighted_fit_has_clustered_intervals_that_cover(method, monkeypatch):
+    monkeypatch.setattr("regspec.judge.advice.advise", lambda *given: ([], []))
+    random, unit, misses = np.random.default_rng(4), np.repeat(np.arange(20), 8), 0
+    spec = f"model y ~ x + one + factor(unit) {{ cluster = unit, focus = x }}\nremedy r = {method}"
+    for _ in range(15):
+        x, errors = random.standard_t(5, (2, 20, 8)).cumsum(axis=2).reshape(2, -1)
+        data = pd.DataFrame({"y": x + errors, "x": x, "unit": unit, "one": 1 * (np.arange(160) < 4)})
+        rows = results(spec, data).fits["r"].coefficients
+        misses += not rows["x"].low < 1 < rows["x"].high
+        assert np.isnan(rows["one"].se)
+    assert misses <= 3

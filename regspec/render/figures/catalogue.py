@@ -108,7 +108,7 @@ def chart(analysis: Analysis, name: str, fit: str) -> Chart | None:
 
 
 def _shared(veil: Veil, name: str, fit: str) -> Chart | None:
-    found = _built(replace(veil.analysis, results=veil.analysis.marked), name, fit)
+    found = _built(replace(veil.analysis, results=veil.analysis.marked.for_reading()), name, fit)
     return found and unnamed(found, veil)
 
 

@@ -33,7 +33,7 @@ def journal_tables(analysis: Analysis, shared: Mapping[str, Table] | None = None
 
 
 def _table(name: str, options: TableOptions, analysis: Analysis) -> Table:
-    results, names = analysis.results, Names(analysis.results, capital=True)
+    results, names = analysis.results.for_reading(), Names(analysis.results, capital=True)
     wanted = options.shown(results.fits)
     fits = {fit: results.fits[fit] for fit in wanted if not results.fits[fit].error}
     sheet = Sheet(results, options, fits, analysis.tabulated.get(name), with_estimates=name == COMPARISON)

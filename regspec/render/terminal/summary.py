@@ -18,6 +18,7 @@ _LONGEST_FORMULA = 300
 
 
 def add_summary(page: Page, results: Results, name: str, yaml: bool) -> None:
+    results = results.for_reading()
     _heading(page, results, name)
     models = [name for name, fit in results.fits.items() if fit.base is None and not fit.error]
     for model in models:
