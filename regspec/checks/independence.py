@@ -31,7 +31,7 @@ from regspec.numerics.added import added, added_beside, chi_squared
 from regspec.numerics.clusters import intraclass
 from regspec.numerics.reliance import Yardstick
 from regspec.options.checks import Independence
-from regspec.results import CheckResult
+from regspec.results import CheckResult, Test
 
 # Fewer groups than this cannot show whether their rows vary together.
 _FEWEST_GROUPS = 5
@@ -230,7 +230,10 @@ def _within(options: Independence, fit: Fitted, cluster: Grouping, alone: bool) 
                 reason = f"{blind[0]} depends on the effects of many {name} clusters, so its error cannot be measured"
             return Finding(replace(ratio.result, verdict="problem", reason=reason, decided_by=None))
         return ratio
-    return _worse(_intraclass(options, fit, cluster), ratio)
+    textbook = _intraclass(options, fit, cluster)
+    # The effects of units that seldom move take out most of each cluster's mean, and leave F nothing to find.
+    emptied = textbook.result.tests.get("icc", Test()).p > 0.99 and ratio.result.verdict == "ok"
+    return _worse(ratio, textbook) if emptied else _worse(textbook, ratio)
 
 
 def _intraclass(options: Independence, fit: Fitted, cluster: Grouping) -> Finding:

@@ -63,9 +63,13 @@ class Basis:
     # Those of a factor that has many. They are the last columns of `q`, and `columns` are then only the rest.
     levels: Levels | None = None
 
-    @cached
+    @property
     def beside_levels(self) -> "Basis":
-        return replace(self, levels=None) if self.levels else self
+        return self._without_levels if self.levels else self
+
+    @cached
+    def _without_levels(self) -> "Basis":
+        return replace(self, levels=None)
 
     @cached
     def q(self) -> Floats:

@@ -50,9 +50,11 @@ class Satterthwaite(Covariance):
 
 
 def _affordable(count: int, maker: ResidualMaker) -> bool:
-    width = max(count, maker.span.columns.width * (1 + maker.span.oblique))
-    pairs = min(crossing.pairs) if (crossing := maker.span.crossing) and not crossing.full else 0
-    width += crossing.levels.count if crossing and crossing.full else 0
+    width, pairs = max(count, maker.span.columns.width * (1 + maker.span.oblique)), 0.0
+    if (crossing := maker.span.crossing) and crossing.full:
+        width += min(crossing.levels.count, len(crossing.widths))
+    elif crossing:
+        pairs = min(crossing.pairs)
     return count == 1 or (count * width <= _WIDEST and count**2 * pairs <= _PAIRS)
 
 
@@ -80,10 +82,10 @@ def _wishart_df(weights: Floats, maker: ResidualMaker) -> float:
     plain = [[reduce(add, map(mul, part, line)) for line in whiten] for part in parts]
     turned = [[maker.turned(u) for u in part] for part in plain]
     clusters, width = parts[0][0].shape
-    total += _alike(turned[0], plain[0], by_cluster=clusters < width)
+    total += (_through_clusters if clusters < width else _through_columns)(turned[0], plain[0])
     if crossing:
-        total += _alike(turned[1], plain[1], by_cluster=crossing.pairs[0] < crossing.pairs[1])
-        total += 2 * _unlike(turned, plain)
+        total += (_through_clusters if crossing.pairs[0] < crossing.pairs[1] else _through_columns)(turned[1], plain[1])
+        total += 2 * _across_parts(turned, plain)
     return float(count * (count + 1) / total)
 
 
@@ -94,19 +96,29 @@ def _within_clusters(turned: list[Any], plain: tuple[Any, ...]) -> Floats:
     return np.array([[(one * other).sum(axis=1) for other in plain] for one in turned]).transpose(2, 0, 1)
 
 
-def _alike(turned: list[Any], plain: list[Any], by_cluster: bool) -> float:
-    """The sum for one part of u. It can go through pairs of clusters or through pairs of columns."""
-    total, trace = 0.0, list[Any]()
+def _through_clusters(turned: list[Any], plain: list[Any]) -> float:
+    """The sum for one part of u, from a matrix of clusters by clusters for each pair of contrasts."""
+    total, trace = 0.0, 0
     for s, t in combinations_with_replacement(range(len(plain)), 2):
-        if by_cluster:
-            one = turned[s] @ plain[t].T
-            trace = [reduce(add, [*trace, one])] if s == t else trace
-            total += _inner(one, one) if s == t else 2 * _inner(one, one.T)
+        one = turned[s] @ plain[t].T
+        if s == t:
+            total, trace = total + _inner(one, one), trace + one
         else:
-            one = turned[s].T @ plain[t]
-            both = 2 * one if s == t else one + turned[t].T @ plain[s]
-            total += _inner(one.T if s == t else both.T, both)
-    return total + sum(_inner(one, one) for one in trace)
+            total += 2 * _inner(one, one.T)
+    return total + _inner(trace, trace)
+
+
+def _through_columns(turned: list[Any], plain: list[Any]) -> float:
+    """The same sum, from matrices of columns by columns."""
+    total = 0.0
+    for s, t in combinations_with_replacement(range(len(plain)), 2):
+        one = turned[s].T @ plain[t]
+        if s == t:
+            total += 2 * _inner(one.T, one)
+        else:
+            both = one + turned[t].T @ plain[s]
+            total += _inner(both.T, both)
+    return total
 
 
 def _inner(one: Any, other: Any) -> float:
@@ -114,7 +126,7 @@ def _inner(one: Any, other: Any) -> float:
     return float((products if isinstance(products, np.ndarray) else products.data).sum())
 
 
-def _unlike(turned: list[list[Any]], plain: list[list[Any]]) -> float:
+def _across_parts(turned: list[list[Any]], plain: list[list[Any]]) -> float:
     """The sum for the products of the columns' part and the levels'."""
     total = 0.0
     for s, t in product(range(len(plain[0])), repeat=2):

@@ -40,6 +40,7 @@ THREE, TWO = f"y ~ {TERMS} | worker + firm + year {{ {BY_FIRM} }}", f"y ~ {TERMS
 BOOTSTRAP = f"{TWO} {{ focus = x1 }}\nremedy b = bootstrap {{ cluster = worker, replicates = 199 }}"
 SURVEY = f"y ~ {TERMS} {{ weights = weight, weight_type = sampling, strata = stratum, cluster = firm }}"
 COHORTS = "y ~ on | worker + year { cluster = worker, se = CR1S }\nremedy r = cohorts { treatment = on }"
+DUMMIES = f"y ~ {TERMS} + factor(worker) + factor(year) {{ cluster = worker, focus = x1 }}"
 RACES = {
     "small": race("Three sets of effects", 500, THREE, "three", close=0.01),
     "large": race("Three sets of effects", 5_000_000, THREE, "three"),
@@ -58,13 +59,8 @@ RACES = {
     "bootstrap": race(
         "199 draws of 5,000 clusters", 50_000, BOOTSTRAP, "bootstrap", answer="fits/b/coefficients/x1/se", close=0.2
     ),
-    "dummies": race(
-        "CR2 on 1,000 dummies, beside CR1S",
-        10_000,
-        f"y ~ {TERMS} + factor(worker) + factor(year) {{ cluster = worker, focus = x1 }}",
-        "by_worker",
-        close=0.01,
-    ),
+    "dummies": race("CR2 on 1,000 dummies, beside CR1S", 10_000, DUMMIES, "by_worker", close=0.01),
+    "more_dummies": race("CR2 on 4,000 dummies, beside CR1S", 40_000, DUMMIES, "by_worker", close=0.01),
     "small_survey": race("A survey, beside `svyglm`", 5_000, SURVEY, "survey"),
     "survey": race("A survey, beside `svyglm`", 200_000, SURVEY, "survey"),
 }

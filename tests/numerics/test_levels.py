@@ -13,9 +13,10 @@ from regspec.numerics.basis import factorise
 from regspec.numerics.dummies import turned_to, with_dummies
 from regspec.numerics.effects import Effects
 from regspec.numerics.least_squares import least_squares
-from regspec.numerics.levels import Levels
+from regspec.numerics.levels import Crossing, Levels
 from regspec.numerics.masking import masked
 from regspec.numerics.reliance import ClusterReliance, Reliance
+from regspec.numerics.residual_maker import _by_series
 from regspec.render.figures.catalogue import chart
 from tests.support import analyse, leaves, original, refusal
 
@@ -67,7 +68,8 @@ def bases(data, weights):
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("cluster", ["unit", "region", "firm", "year", "pairs"])
 @pytest.mark.parametrize("seed", range(3))
-def test_cr2_is_the_textbook_s(seed, cluster, weighted):
+def test_cr2_is_the_textbook_s(seed, cluster, weighted, monkeypatch):
+    monkeypatch.setattr(Crossing, "full", seed == 0)
     data = panel(seed).assign(pairs=lambda data: data.index // 2)
     groups, weights = data[cluster].values, data.w.values if weighted else None
     whole, routes = bases(data, weights)
@@ -204,3 +206,13 @@ def test_a_level_with_no_events_is_separated(monkeypatch):
     wanted = refusal(text, panel(8))
     monkeypatch.setattr(large, "MANY_LEVELS", 10)
     assert refusal(text, panel(8)) == wanted and "factor(unit)[5] can predict" in wanted
+
+
+@pytest.mark.parametrize(("size", "converges"), [(1e-4, True), (0.2, True), (0.99, False)])
+def test_a_power_by_its_series_is_that_by_eigenvalues(size, converges):
+    random = np.random.default_rng(0)
+    axes, values = np.linalg.qr(random.normal(size=(3, 40, 40))).Q, random.normal(size=(3, 40, 2))
+    sizes = -size * np.linspace(0, 1, 40)
+    found = _by_series(axes * sizes @ axes.mT, values, -0.5)
+    wanted = axes * ((1 + sizes) ** -0.5 - 1) @ axes.mT @ values
+    assert found == pytest.approx(wanted, abs=1e-11) if converges else found is None

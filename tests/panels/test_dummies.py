@@ -230,3 +230,9 @@ def test_a_reweighted_fit_has_clustered_intervals_that_cover(method, monkeypatch
         misses += not rows["x"].low < 1 < rows["x"].high
         assert np.isnan(rows["one"].se)
     assert misses <= 3
+
+
+def test_an_f_test_that_the_effects_have_emptied_is_not_cited():
+    data = people().assign(town=lambda one: (one.unit + (one.index < 3)) % 20)
+    check = original("model log(wage) ~ x | unit { cluster = town }", data).checks["independence"]
+    assert check.tests["icc"].p > 0.99 and check.reason.startswith("clustering by town widens no interval clearly")
