@@ -11,7 +11,6 @@ import numpy as np
 
 from regspec.basics.arrays import Floats, Indices, Mask, combined, members_of
 from regspec.basics.records import dataclass
-from regspec.numerics.residual_maker import ResidualMaker
 from regspec.numerics.solution import Solution
 from regspec.numerics.span import Span
 
@@ -115,16 +114,19 @@ def _unseen(clusters: Span) -> Iterator[tuple[Indices, Floats]]:
 
     Levels that lie within one cluster are not among them.
     """
-    basis, maker = clusters.basis, ResidualMaker(clusters)
-    hat = basis.own_hat
+    basis, hat = clusters.basis, clusters.basis.own_hat
     if basis.levels:
         hat = hat - basis.levels.values**2 * clusters.dropped[basis.levels.codes]
     leverages = np.bincount(clusters.groups, hat)
     for members in members_of(clusters.groups, np.flatnonzero(leverages > (_SHARE if basis.effects else _WHOLE))):
         # Effects that the span leaves out spread a little of such a pattern over the other clusters.
-        block, whole = maker.u(members[None])[0], _WHOLE if clusters.exact else 0.9
+        block, whole = clusters.columns.at(members), _WHOLE if clusters.exact else 0.9
+        # The levels that it shares take up a part of any pattern.
+        shared = clusters.crossing.levels.take(members) if clusters.crossing else None
+        block = shared.powered(block, -0.5) if shared else block
         if np.sum(block**2) > whole:
             wide = len(block) <= block.shape[1]
             sizes, axes = np.linalg.eigh(block @ block.T if wide else block.T @ block)
             if (exact := sizes > whole).any():
-                yield members, (axes[:, exact] if wide else block @ axes[:, exact] / np.sqrt(sizes[exact])).T
+                patterns = axes[:, exact] if wide else block @ axes[:, exact] / np.sqrt(sizes[exact])
+                yield members, (np.linalg.qr(shared.powered(patterns, -0.5)).Q if shared else patterns).T

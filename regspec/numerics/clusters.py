@@ -33,8 +33,8 @@ def clustered(solution: Solution, groups: Indices, kind: str, weighted: bool) ->
         return of_clusters(solution, scores * np.sqrt(scale), count - 1, span)
     maker = maker_for(span)
     adjusted, residuals = maker.adjusted(-0.5), solution.scores / (maker.relative if isinstance(maker, Oblique) else 1)
-    plain = of_clusters(solution, _as_parts(adjusted.by_group(residuals, groups), solution, groups), count - 1, span)
-    return Satterthwaite(**vars(plain), maker=maker, adjusted=adjusted, bread=solution.bread)
+    plain = of_clusters(solution, _as_parts(adjusted.by_group(residuals), solution, groups), count - 1, span)
+    return Satterthwaite(**vars(plain), adjusted=adjusted, bread=solution.bread)
 
 
 def as_in_stata(solution: Solution, spans: list[Span]) -> float:
@@ -89,7 +89,7 @@ def _as_parts(adjusted: Floats, solution: Solution, groups: Indices) -> Floats:
 def leave_out(solution: Solution, groups: Indices) -> Floats:
     """As parts, the estimates less those without each cluster."""
     adjusted = ResidualMaker(Span(solution.basis, groups)).adjusted(-1)
-    return _as_parts(adjusted.by_group(solution.scores, groups), solution, groups)
+    return _as_parts(adjusted.by_group(solution.scores), solution, groups)
 
 
 def intraclass(errors: Floats, groups: Indices) -> tuple[Test, float]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from regspec.basics.arrays import Floats, Indices, Mask, combined_codes, group_sums, totals
+from regspec.basics.arrays import Floats, Indices, Mask, combined_codes, dense_codes, group_sums, totals
 from regspec.basics.lazy import cached
 from regspec.basics.records import dataclass
 
@@ -41,6 +41,13 @@ class Levels:
         count = groups.max() + 1
         return totals(values * self.values, groups * self.count + self.codes, count * self.count).reshape(count, -1)
 
+    def powered(self, columns: Floats, power: float) -> Floats:
+        """Multiplies by a power of these rows' block of the levels' residual-maker. A whole level is left as it is."""
+        codes = dense_codes(self.codes)
+        shares = totals(self.values**2, codes)
+        gains = (np.where(shares < 1 - 1e-9, 1 - shares, 1) ** power - 1) / shares
+        return columns + (gains[codes] * self.values)[:, None] * group_sums(columns, codes, self.values)[codes]
+
     def left_out(self, columns: Floats, out: Mask) -> tuple[Floats, Floats]:
         """What is left of some residual columns once the levels are fitted without the rows `out`; and the leverages.
 
@@ -60,6 +67,11 @@ class Crossing:
     groups: Indices
     # For each level, whether it is one of them.
     chosen: Mask
+
+    @cached
+    def values(self) -> Floats:
+        """Each row's in its level's column, or 0 if that is not one of them."""
+        return self.levels.values * self.chosen[self.levels.codes]
 
     @cached
     def _rows(self) -> Indices:
@@ -106,16 +118,6 @@ class Crossing:
         """Given a line of rows for each cluster, a column for each of its levels, in which each row has its value."""
         places = self._places[rows]
         return np.where(places[..., None] == np.arange(places.max() + 1), values[rows, None], 0)
-
-    def blank(self) -> Any:
-        """A sparse matrix of rows by levels, in which each row has a place for each of its cluster's levels."""
-        return self.sums(np.ones(len(self.groups)))[self.groups]
-
-    def fill(self, matrix: Any, rows: Indices, columns: Floats) -> None:
-        """Puts columns like those of `at` into such a matrix."""
-        places = matrix.indptr[rows, None] + np.arange(columns.shape[2])
-        inside = places < matrix.indptr[rows + 1, None]
-        matrix.data[places[inside]] = columns[inside]
 
     def sums(self, values: Floats) -> Any:
         """Within each cell, as a sparse matrix of clusters by levels."""

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from regspec.numerics.effects import Effects
 
 _WIDEST, _CELLS, _MULTIPLICATIONS, _PAIRS = 2500, 4e7, 2e10, 1e8
+# About how many times as far a column reaches in a cluster that shares levels with others.
+DEPTH = 6
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,7 @@ class Span:
     def _affordable(self, further: int, crossing: Crossing | None = None) -> bool:
         assert self.basis.effects
         sizes, width = np.bincount(self.groups), (self.basis.rank + further) * (1 + self.oblique)
-        widths = width + (crossing.widths * (1 + self.oblique) if crossing else np.zeros(len(sizes)))
+        widths = width + np.minimum(crossing.widths * (1.0 + self.oblique) if crossing else 0.0, DEPTH * width)
         cells = max(max(sum(self.basis.effects.sizes), len(sizes)) * width, np.max(sizes * widths))
         work, pairs = np.sum(sizes * widths * np.minimum(sizes, widths)), min(crossing.pairs) if crossing else 0
         within = width <= _WIDEST and cells <= _CELLS and work <= _MULTIPLICATIONS and pairs <= _PAIRS

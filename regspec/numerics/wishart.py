@@ -21,7 +21,6 @@ _WIDEST, _PAIRS = 3000, 2e8
 
 @dataclass(frozen=True, kw_only=True)
 class Satterthwaite(Covariance):
-    maker: ResidualMaker
     adjusted: Adjusted
     bread: Floats
 
@@ -29,14 +28,16 @@ class Satterthwaite(Covariance):
         df, known = np.full(len(contrasts), np.nan), np.flatnonzero(~np.isnan(self.se(contrasts)))
 
         def fill(some: slice) -> None:
-            df[known[some]] = [_wishart_df(row[None], self.maker) for row in self._weights(contrasts[known[some]])]
+            df[known[some]] = [
+                _wishart_df(row[None], self.adjusted.maker) for row in self._weights(contrasts[known[some]])
+            ]
 
-        idle.each(fill, list(blocks(len(known), len(self.maker.span.groups), 1 << 20)))
+        idle.each(fill, list(blocks(len(known), len(self.adjusted.maker.span.groups), 1 << 20)))
         return df
 
     def df_joint(self, contrasts: Floats) -> tuple[float, float]:
         """Hotelling's approximation, clubSandwich's HTZ."""
-        count, maker = len(contrasts), self.maker
+        count, maker = len(contrasts), self.adjusted.maker
         if not _affordable(count, maker) and maker.span.basis.effects:
             maker = ResidualMaker(Span(replace(maker.span.basis, effects=None), maker.span.groups))
         if not _affordable(count, maker) or np.isnan(self.se(contrasts)).any():
@@ -50,7 +51,7 @@ class Satterthwaite(Covariance):
 
 
 def _affordable(count: int, maker: ResidualMaker) -> bool:
-    width, pairs = max(count, maker.span.columns.width * (1 + maker.span.oblique)), 0.0
+    width, pairs = max(count, maker.width), 0.0
     if (crossing := maker.span.crossing) and crossing.full:
         width += min(crossing.levels.count, len(crossing.widths))
     elif crossing:

@@ -1,6 +1,7 @@
 """A factor's levels kept apart, against the same design as plain columns and against the textbook's matrices."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,15 +9,15 @@ import pytest
 
 from regspec.basics import arrays
 from regspec.model import large
-from regspec.numerics import clusters, span
+from regspec.numerics import clusters, residual_maker, span
 from regspec.numerics.basis import factorise
 from regspec.numerics.dummies import turned_to, with_dummies
 from regspec.numerics.effects import Effects
 from regspec.numerics.least_squares import least_squares
 from regspec.numerics.levels import Crossing, Levels
 from regspec.numerics.masking import masked
+from regspec.numerics.powers import _by_series
 from regspec.numerics.reliance import ClusterReliance, Reliance
-from regspec.numerics.residual_maker import _by_series
 from regspec.render.figures.catalogue import chart
 from tests.support import analyse, leaves, original, refusal
 
@@ -51,6 +52,11 @@ def textbook(matrix, y, weights, groups, contrasts):
     return errors.T @ errors, len(contrasts) * (len(contrasts) + 1) / variance
 
 
+def as_if_wide(monkeypatch):
+    monkeypatch.setattr(residual_maker, "_FEW_LEVELS", 0)
+    monkeypatch.setattr(residual_maker, "DEPTH", 0)
+
+
 def bases(data, weights):
     """Three routes to one model. Each has the slopes of x and v in the columns 1 and 2."""
     numbers, (unit, year) = np.column_stack([np.ones(len(data)), data.x, data.v]), (data.unit.values, data.year.values)
@@ -70,6 +76,8 @@ def bases(data, weights):
 @pytest.mark.parametrize("seed", range(3))
 def test_cr2_is_the_textbook_s(seed, cluster, weighted, monkeypatch):
     monkeypatch.setattr(Crossing, "full", seed == 0)
+    if seed == 2:
+        as_if_wide(monkeypatch)
     data = panel(seed).assign(pairs=lambda data: data.index // 2)
     groups, weights = data[cluster].values, data.w.values if weighted else None
     whole, routes = bases(data, weights)
@@ -122,6 +130,7 @@ SAMPLED = "weights = w, weight_type = sampling"
         f"model y ~ x + v + factor(unit) {{ cluster = region, {SAMPLED} }}" + MORE,
         f"model y ~ x + v + factor(unit) {{ cluster = firm, se = CR1S, {SAMPLED} }}",
         "model y ~ x + factor(unit) { cluster = [firm, region] }",
+        "model y ~ x + factor(year) + I(x * (year == 2)) + factor(unit) { cluster = year }",
         "model y ~ factor(unit)",
         "model y ~ factor(unit) { cluster = unit }",
         "model y ~ factor(unit) { cluster = year }",
@@ -147,6 +156,7 @@ def test_every_result_is_the_same(text, large_too, monkeypatch):
     plain = analyse(text, panel(5))
     monkeypatch.setattr(large, "MANY_LEVELS", 10)
     if large_too:
+        as_if_wide(monkeypatch)
         monkeypatch.setattr(large, "FEWEST_CELLS", 0)
         monkeypatch.setattr(arrays, "_IN_CACHE", 500)
     apart = analyse(text, panel(5))
@@ -216,3 +226,16 @@ def test_a_power_by_its_series_is_that_by_eigenvalues(size, converges):
     found = _by_series(axes * sizes @ axes.mT, values, -0.5)
     wanted = axes * ((1 + sizes) ** -0.5 - 1) @ axes.mT @ values
     assert found == pytest.approx(wanted, abs=1e-11) if converges else found is None
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("cluster", ["year", "half"])
+def test_cr2_is_the_textbook_s_in_clusters_far_wider_than_their_axes(cluster, weighted, monkeypatch):
+    data = panel(9, 130).assign(half=lambda data: (data.firm > 3) + (data.firm > 6) * 1)
+    groups, (whole, routes) = data[cluster].values, bases(data, data.w.values if weighted else None)
+    as_if_wide(monkeypatch)
+    for name, column in (("absorbed", 1), ("dummies", 2), ("dummies", -1)):
+        cr2 = clusters.clustered(least_squares(routes[name], data.y.values), groups, "CR2", weighted)
+        wanted, df = textbook(whole, data.y.values, data.w.values**weighted, groups, np.eye(whole.shape[1])[[column]])
+        assert cr2.root[column] @ cr2.root[column] == pytest.approx(wanted.item(), rel=1e-7)
+        assert replace(cr2, blind=None).df(np.eye(len(cr2.root))[[column]]) == pytest.approx([df], rel=1e-7)
