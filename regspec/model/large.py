@@ -33,7 +33,9 @@ def lean_basis(regression: Regression, weights: Floats | None) -> Basis:
     term = _widest_factor(regression)
     if term and (basis := _by_absorbing(term, regression, weights)):
         return basis
-    unstored = not regression.cohorts and _unstored(regression.design, regression, weights, regression.effects(weights))
+    design = regression.design
+    must_store = regression.cohorts or (term and not _are_dummies(design.coded[term][0]))
+    unstored = None if must_store else _unstored(design, regression, weights, regression.effects(weights))
     return unstored or levels_apart(regression.factorised(weights), regression)
 
 

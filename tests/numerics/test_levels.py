@@ -132,6 +132,8 @@ SAMPLED = "weights = w, weight_type = sampling"
         "model y ~ x + factor(unit) { cluster = [firm, region] }",
         "model y ~ x + factor(year) + I(x * (year == 2)) + factor(unit) { cluster = year }",
         "model y ~ factor(unit)",
+        "factor unit { reference = 7 }\nmodel y ~ x + unit { where = firm != 3 and z > -1 }",
+        "factor unit { coding = sum }\nmodel y ~ x + unit { cluster = firm }",
         "model y ~ factor(unit) { cluster = unit }",
         "model y ~ factor(unit) { cluster = year }",
         "model y ~ 0 + factor(unit) + x { cluster = firm }",
