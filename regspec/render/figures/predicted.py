@@ -84,7 +84,7 @@ def _views(settable: Settable, several_fits: bool) -> Iterator[tuple[Variable, V
 
 
 def _lacks_level(own: Predictions) -> bool:
-    """Where each cluster has effects of its own, their mean has no error, so only scraps of a band could be drawn."""
+    """Where clusters have effects of their own, their mean has no error, so only scraps of a band could be drawn."""
     inference = own.fit.inference
     return isinstance(inference, WaldInference) and bool((blind := inference.covariance.blind) and blind.level)
 
@@ -96,7 +96,7 @@ def _caption(subject: Subject, family: dict[str, Predictions], panels: list[Pane
     whose = f" for {subject.names.fit(subject.name)}" if len(family) > 1 else ""
     intervals = f", with pointwise {level(subject.analysis.results)} intervals{whose}. "
     if _lacks_level(own):
-        intervals = ", with no intervals, as each cluster has effects of its own. "
+        intervals = ", with no intervals, as clusters have effects of their own. "
     elif not any(series.has_limits(layer) for panel in filter(None, panels) for layer in panel.layers):
         intervals = ", with no intervals, as the data allow none. "
     caption = f"The fit gives {what}" + (intervals if own.has_intervals else ". Permutation gives no intervals. ")
