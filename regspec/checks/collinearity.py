@@ -111,7 +111,7 @@ def _dependent(fit: Fitted, terms: dict[str, dict[str, float]]) -> Finding:
     # A column that absorbed effects determine alone is adjusted for by them, and changes no other estimate.
     rivals = {lost: others for lost, others in aliased.items() if others or not design.terms.absorbed}
     # So is one that a factor's dummies do, as each has then cost one of them.
-    dummies = {name for term in design.nuisance for name in design.names_of(term)} | {INTERCEPT}
+    dummies = {*design.nuisance_columns, INTERCEPT}
     displaced = [name for name in fit.displaced.columns if name not in dummies]
     if len(displaced) <= len(fit.displaced.lost) and set(fit.judged) - dummies:
         rivals = {lost: others for lost, others in rivals.items() if lost not in fit.displaced.lost}

@@ -147,6 +147,11 @@ class Design:
         ]
 
     @cached
+    def nuisance_columns(self) -> dict[str, Term]:
+        """Each of their columns, with its term."""
+        return {name: term for term in self.nuisance for name in self.names_of(term)}
+
+    @cached
     def timelines(self) -> dict[Term, Coded]:
         """The terms that look like an event study's, each with its factor of times. Their levels are the answer."""
         return {term: part for term, parts in self.coded.items() if (part := self._times_in(parts))}

@@ -131,16 +131,14 @@ class Fitted:
         return self.regression.learnt(displaced)
 
     @cached
-    def unidentified(self) -> dict[str, list[str]]:
+    def unidentified(self) -> set[str]:
         """The columns whose values would depend on which other column was left out, and so mean nothing."""
-        lost = [self.regression.names[column] for column in self.displaced.lost]
-        return dict.fromkeys(self.displaced.columns, lost) | self.confounded
+        return {*self.displaced.columns, *self.confounded}
 
     def briefly(self, columns: Iterable[str]) -> list[str]:
         """For a sentence, with the levels of each large factor as one item."""
-        design = self.regression.design
-        sets = {name: f"the dummies of {label(term)}" for term in design.nuisance for name in design.names_of(term)}
-        return list(dict.fromkeys(sets.get(name, name) for name in columns))
+        terms = self.regression.design.nuisance_columns
+        return list(dict.fromkeys(f"the dummies of {label(terms[one])}" if one in terms else one for one in columns))
 
     @property
     def estimands(self) -> tuple[Estimand, ...]:
@@ -150,7 +148,7 @@ class Fitted:
     def _judged_coefficients(self) -> list[str]:
         """The focus, less any nuisance dummies that nobody asked for. Declared estimates replace a default focus."""
         design, kept = self.regression.design, dict(zip(self.regression.names, self.solution.basis.kept, strict=True))
-        nuisance = {name for term in design.nuisance for name in design.names_of(term)} - set(self.asked_for)
+        nuisance = design.nuisance_columns.keys() - self.asked_for
         question = self.question
         replaced = not question.declared and any(one.declared or question.smoothed for one in self._judged_estimands)
         names = dict.fromkeys([*([] if replaced else self.focus_names), *self.asked_for])

@@ -31,6 +31,10 @@ def _rests_on_many(blind: BlindSpots, owners: Indices, jacobian: Floats, among: 
     return found
 
 
+def _no_interval(labels: list[str], why: str) -> str:
+    return f"There is no interval for {listed(labels, most=4)}, as {'it' if len(labels) == 1 else 'each'} {why}."
+
+
 def why_withheld(
     method: Method, regression: Regression, blind: BlindSpots, quantity: Quantity, withheld: Mask
 ) -> Iterator[str]:
@@ -39,20 +43,18 @@ def why_withheld(
     if regression.solution.exact or not (withheld := withheld & ~np.isnan(values) & jacobian.any(axis=1)).any():
         return
     if (level := withheld & blind.on_level(jacobian)).any():
-        labels = np.array(quantity.labels)[level].tolist()
         why = "depends on the mean of the absorbed effects, whose error cannot be measured across these clusters"
-        yield f"There is no interval for {listed(labels, most=4)}, as {'it' if len(labels) == 1 else 'each'} {why}."
+        yield _no_interval(list(compress(quantity.labels, level)), why)
     # The dummy of each of many clusters rests on that cluster, which is no news.
-    levels = {name for term in regression.design.nuisance for name in regression.design.names_of(term)} | {INTERCEPT}
+    levels = {*regression.design.nuisance_columns, INTERCEPT}
     withheld = withheld & ~level
     ways = " or ".join(name.label for name, _ in method.ways())
     clusters = method.clusters()
     owners = regression.groups(clusters[1])[blind.rows] if clusters else blind.rows
     if (spread := _rests_on_many(blind, owners, jacobian, withheld & ~np.isin(quantity.labels, [*levels]))).any():
-        labels = list(compress(quantity.labels, spread))
         many = f"the effects of many {ways} clusters" if clusters else "many cases that are fitted exactly"
         why = f"depends on {many}, none of which can show its own variance"
-        yield f"There is no interval for {listed(labels, most=4)}, as {'it' if len(labels) == 1 else 'each'} {why}."
+        yield _no_interval(list(compress(quantity.labels, spread)), why)
     withheld = withheld & ~spread
     resting: dict[int, list[str]] = defaultdict(list)
     for label, row in zip(np.array(quantity.labels)[withheld], blind.rested_on(jacobian[withheld]), strict=True):
@@ -69,5 +71,4 @@ def why_withheld(
         yield f"{rests}, which cannot show its own variance, so there is no interval."
     named = {*(constant or ()), *(label for labels in told.values() for label in labels)}
     if rest := [label for label in compress(quantity.labels, withheld) if label not in named]:
-        subject = "it" if len(rest) == 1 else "each"
-        yield f"There is no interval for {listed(rest, most=4)}, as {subject} rests on {unit}."
+        yield _no_interval(rest, f"rests on {unit}")

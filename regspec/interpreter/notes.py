@@ -100,10 +100,9 @@ def _dependencies(fit: Fitted) -> Iterator[str]:
     aliased = [pair for pair in aliased if pair[0] not in fit.displaced.lost]
     if fit.displaced.lost:
         yield _displacement(fit)
-    briefly = fit.briefly
     for name, rivals in fit.confounded.items():
         if name not in told:
-            yield f"{name} cannot be told apart from {listed(briefly(rivals), most=4)}, so it has no estimate."
+            yield f"{name} cannot be told apart from {listed(fit.briefly(rivals), most=4)}, so it has no estimate."
     for term in fit.regression.design.nuisance:
         own = set(fit.regression.design.names_of(term))
         if len(lost := [column for column, _ in aliased if names[column] in own]) > _MOST_DEPENDENCIES:
@@ -116,11 +115,11 @@ def _dependencies(fit: Fitted) -> Iterator[str]:
             )
     for column, others in aliased[:_MOST_DEPENDENCIES]:
         parts = [fit.regression.called(other) for other in others if other or not fit.regression.terms.intercept]
-        why = f"is an exact combination of {listed(briefly(parts))}" if parts else "is constant in these rows"
+        why = f"is an exact combination of {listed(fit.briefly(parts))}" if parts else "is constant in these rows"
         if absorbed := fit.regression.terms.absorbed:
             effects = f"the effects of {listed(map(label, absorbed))}"
             why = (
-                f"follows from {listed(briefly(parts))}, given {effects}"
+                f"follows from {listed(fit.briefly(parts))}, given {effects}"
                 if parts
                 else f"does not vary beside {effects}"
             )

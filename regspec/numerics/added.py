@@ -8,6 +8,7 @@ from scipy import special
 
 from regspec.basics.arrays import Floats, Indices, blocks
 from regspec.basics.records import dataclass
+from regspec.numerics import powers
 from regspec.numerics.basis import Basis
 from regspec.numerics.solution import Solution
 from regspec.numerics.unstored import Within
@@ -117,9 +118,9 @@ def partialled(solution: Solution, columns: Floats, given: Floats | None = None)
         rest -= basis.q @ leaked
     scores = solution.scores - basis.along(solution.unfitted)
     if held:
-        fixed = rest[:, :held] @ _whitener(rest[:, :held])
+        fixed = rest[:, :held] @ powers.whitener(rest[:, :held], _NEW)
         scores, rest = scores - fixed @ (scores @ fixed), rest[:, held:] - fixed @ (fixed.T @ rest[:, held:])
-    whitener = _whitener(rest)
+    whitener = powers.whitener(rest, _NEW)
     rank, df = whitener.shape[1], solution.df_residual - held - whitener.shape[1]
     if not rank or df < 1:
         return None
@@ -144,10 +145,3 @@ def partialled(solution: Solution, columns: Floats, given: Floats | None = None)
         df=df,
     )
     return alone, -coordinates[:, held:] @ whitener @ estimates
-
-
-def _whitener(columns: Floats) -> Floats:
-    """Makes orthonormal columns of those that are not rounding noise."""
-    sizes, directions = np.linalg.eigh(columns.T @ columns)
-    whitener: Floats = directions[:, sizes > _NEW] / np.sqrt(sizes[sizes > _NEW])
-    return whitener

@@ -42,7 +42,7 @@ class BlindSpots:
     @staticmethod
     def of(solution: Solution, clusters: Span | None) -> "BlindSpots":
         if clusters:
-            return _among_clusters(solution, replace(clusters, oblique=False) if clusters.oblique else clusters)
+            return _among_clusters(solution, clusters)
         basis, spare, spots = solution.basis, solution.spare_scores, BlindSpots.none(solution)
         rows = np.flatnonzero(basis.hat == 1)
         if spare is not None:

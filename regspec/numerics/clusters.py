@@ -10,10 +10,10 @@ from regspec.basics.errors import FitError
 from regspec.numerics.added import f_test
 from regspec.numerics.blind import BlindSpots
 from regspec.numerics.covariance import Covariance, of_clusters, square_root
-from regspec.numerics.residual_maker import Oblique, ResidualMaker, maker_for
+from regspec.numerics.residual_maker import ResidualMaker, maker_for
 from regspec.numerics.solution import Solution
 from regspec.numerics.span import Span
-from regspec.numerics.wishart import Satterthwaite
+from regspec.numerics.wishart import Cr2
 from regspec.results import Test
 
 
@@ -32,9 +32,9 @@ def clustered(solution: Solution, groups: Indices, kind: str, weighted: bool) ->
         scale = factor[kind] * count / (count - 1) if kind in factor else 1
         return of_clusters(solution, scores * np.sqrt(scale), count - 1, span)
     maker = maker_for(span)
-    adjusted, residuals = maker.adjusted(-0.5), solution.scores / (maker.relative if isinstance(maker, Oblique) else 1)
+    adjusted, residuals = maker.adjusted(-0.5), maker.errors(solution.scores)
     plain = of_clusters(solution, _as_parts(adjusted.by_group(residuals), solution, groups), count - 1, span)
-    return Satterthwaite(**vars(plain), adjusted=adjusted, bread=solution.bread)
+    return Cr2(**vars(plain), adjusted=adjusted, bread=solution.bread)
 
 
 def as_in_stata(solution: Solution, spans: list[Span]) -> float:

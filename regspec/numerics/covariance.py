@@ -1,11 +1,11 @@
 """Sandwich covariances for unequal variance and serial correlation. Each kind supplies only its meat."""
 
-from dataclasses import field
+from dataclasses import field, replace
 
 import numpy as np
 from scipy import linalg
 
-from regspec.basics.arrays import Floats, Indices, combined, constant_within
+from regspec.basics.arrays import Floats, Indices, combined
 from regspec.basics.records import dataclass
 from regspec.numerics.blind import BlindSpots
 from regspec.numerics.solution import Solution
@@ -67,9 +67,11 @@ def sandwich(solution: Solution, meat: Floats, df: float | Floats) -> Covariance
 
 def of_clusters(solution: Solution, parts: Floats, df: float, clusters: Span) -> Covariance:
     """The sandwich whose meat is the cross-product of these parts, which is never made wider than its rank can be."""
+    # What residuals can show does not depend on CR2's working model.
+    clusters = replace(clusters, oblique=False) if clusters.oblique else clusters
     blind, used = BlindSpots.of(solution, clusters), np.ones(parts.shape[1], bool)
     if levels := solution.basis.levels:  # one that lies within a cluster has no part
-        used[-levels.count :] = ~constant_within(clusters.groups, levels.codes)
+        used[-levels.count :] = ~clusters.dropped
     parts = np.vstack([parts[:, used], blind.filled[:, used]])
     if len(parts) < parts.shape[1]:
         sizes, directions = np.linalg.eigh(parts @ parts.T)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from regspec.basics.arrays import Floats, Indices, Mask, combined_codes, dense_codes, group_sums, totals
+from regspec.basics.arrays import Floats, Indices, Mask, combined_codes, group_sums, totals
 from regspec.basics.lazy import cached
 from regspec.basics.records import dataclass
 
@@ -41,9 +41,12 @@ class Levels:
         count = groups.max() + 1
         return totals(values * self.values, groups * self.count + self.codes, count * self.count).reshape(count, -1)
 
-    def powered(self, columns: Floats, power: float) -> Floats:
-        """Multiplies by a power of these rows' block of the levels' residual-maker. A whole level is left as it is."""
-        codes = dense_codes(self.codes)
+    def powered(self, columns: Floats, power: float, groups: Indices | None = None) -> Floats:
+        """Multiplies by a power of the levels' residual-maker: of these rows' block, or of each group's.
+
+        A level that is whole within a block is left as it is.
+        """
+        codes = combined_codes([self.codes] if groups is None else [self.codes, groups], len(self.codes))
         shares = totals(self.values**2, codes)
         gains = (np.where(shares < 1 - 1e-9, 1 - shares, 1) ** power - 1) / shares
         return columns + (gains[codes] * self.values)[:, None] * group_sums(columns, codes, self.values)[codes]

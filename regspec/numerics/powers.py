@@ -57,8 +57,9 @@ def reach(u: Floats, times: Callable[[Floats], Floats]) -> tuple[Floats, Floats]
     They are the Krylov space in which (I + M) x = u is solved (Beckermann, Kressner and Schweitzer 2018).
     """
     axes, inner, left, least = u[:, :0], np.zeros((0, 0)), u, (_SOLVED * np.linalg.norm(u)) ** 2
-    while (new := _orthonormal(left, least)[:, : len(u) - len(inner)]).size:
-        new = _orthonormal(new - axes @ (axes.T @ new), 1e-8)
+    while (new := left @ whitener(left, least)[:, : len(u) - len(inner)]).size:
+        new -= axes @ (axes.T @ new)
+        new = new @ whitener(new, 1e-8)
         moved = times(new)
         shared, axes = axes.T @ moved, np.hstack([axes, new])
         inner = np.block([[inner, shared], [shared.T, new.T @ moved]])
@@ -67,7 +68,7 @@ def reach(u: Floats, times: Callable[[Floats], Floats]) -> tuple[Floats, Floats]
     return axes, inner
 
 
-def _orthonormal(columns: Floats, least: float) -> Floats:
-    """The directions in which their sum of squares is past `least`."""
+def whitener(columns: Floats, least: float) -> Floats:
+    """Makes orthonormal columns of the directions in which their sum of squares is past `least`."""
     sizes, directions = np.linalg.eigh(columns.T @ columns)
-    return np.asarray(columns @ (directions[:, sizes > least] / np.sqrt(sizes[sizes > least])))
+    return np.asarray(directions[:, sizes > least] / np.sqrt(sizes[sizes > least]))

@@ -55,6 +55,10 @@ class ResidualMaker:
         """From the basis's columns, in place, those that multiply the errors which CR2 takes to be alike."""
         return columns
 
+    def errors(self, scores: Floats) -> Floats:
+        """Those errors."""
+        return scores
+
     def _of(self, rows: Indices, u: Floats) -> Blocks:
         axes, u = np.linalg.qr(u) if u.shape[1] > u.shape[2] else (None, u)
         return Blocks(rows, axes, self.turned(u) @ u.mT)
@@ -201,6 +205,9 @@ class Oblique(ResidualMaker):
     def weigh(self, columns: Floats) -> Floats:
         columns *= self.relative[:, None]
         return columns
+
+    def errors(self, scores: Floats) -> Floats:
+        return scores / self.relative
 
 
 def maker_for(span: Span) -> ResidualMaker:

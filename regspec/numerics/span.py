@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from regspec.basics.arrays import Floats, Indices, Mask, combined_codes, constant_within, group_sums, nested
+from regspec.basics.arrays import Floats, Indices, Mask, constant_within, group_sums, nested
 from regspec.basics.lazy import cached
 from regspec.basics.records import dataclass
 from regspec.numerics.basis import Basis
@@ -141,12 +141,7 @@ class Span:
         effects = self.basis.effects
         if not effects or self._holds_others:
             return values
-        roots = np.ones(len(values)) if effects.root_weights is None else effects.root_weights
-        for codes, totals, inside in zip(effects.groups, effects.totals, self.nested, strict=True):
+        for codes, inside in zip(effects.groups, self.nested, strict=True):
             if not inside:
-                cells = combined_codes([codes, self.groups], len(codes))
-                weights = np.bincount(cells, roots**2)[cells]
-                room = 1 - weights / totals[codes]
-                gains = (np.where(room > 1e-9, room, 1) ** power - 1) * roots / weights
-                values = values + gains[:, None] * group_sums(values, cells, roots)[cells]
+                values = Levels.of(codes, effects.root_weights).powered(values, power, self.groups)
         return values

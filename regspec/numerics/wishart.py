@@ -20,7 +20,7 @@ _WIDEST, _PAIRS = 3000, 2e8
 
 
 @dataclass(frozen=True, kw_only=True)
-class Satterthwaite(Covariance):
+class Cr2(Covariance):
     adjusted: Adjusted
     bread: Floats
 
